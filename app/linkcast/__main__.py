@@ -1,0 +1,3 @@
+from linkcast.cli import main
+
+main()

@@ -1,0 +1,33 @@
+"""What a predictor gives back."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Prediction:
+    """An entity that may complete the query. `known` says that the fact was in the data."""
+
+    entity: str
+    label: str
+    score: float
+    rank: int
+    known: bool
+
+
+@dataclass
+class RelationPrediction:
+    """A relation that may link the head to the tail."""
+
+    relation: str
+    label: str
+    score: float
+    rank: int
+    known: bool
+
+
+@dataclass
+class Score:
+    """A triple's score, and whether it was in the data."""
+
+    score: float
+    known: bool

@@ -1,0 +1,1 @@
+"""The stored form of a trained model. docs/bundles.md describes it."""

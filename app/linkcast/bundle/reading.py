@@ -1,0 +1,76 @@
+"""Opening a bundle, with every file verified."""
+
+import io
+import math
+import mmap
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from linkcast.bundle import manifest as layout
+from linkcast.bundle.contents import Bundle, Member, Replay
+from linkcast.bundle.manifest import FileRecord, read_manifest, sha256
+from linkcast.errors import BundleError
+from linkcast.graph.graph import Graph
+from linkcast.graph.vocabulary import Vocabulary
+
+
+def read_bundle(path: Path) -> Bundle:
+    """Map the bundle's files. The bytes verified are the bytes used, even if it is replaced."""
+    manifest = read_manifest(path)
+    files = {name: _verified(path / name, record) for name, record in manifest.files.items()}
+
+    def content(name: str, member: int | None = None) -> memoryview:
+        name = name if member is None else layout.member_file(member, name)
+        if name not in files:
+            raise BundleError(f"{path / layout.MANIFEST}: damaged: it does not list {name}.")
+        return files[name]
+
+    graph = Graph(
+        Vocabulary(**orjson.loads(content(layout.ENTITIES))),
+        Vocabulary(**orjson.loads(content(layout.RELATIONS))),
+        _array(content(layout.FACTS)),
+        _array(content(layout.SPLITS)),
+    )
+    members = [
+        Member(
+            record.settings,
+            record.validation,
+            orjson.loads(content(layout.HISTORY, index)),
+            bytes(content(layout.ENCODER, index)),
+            _array(content(layout.TABLE, index)),
+            content(layout.PARAMETERS, index),
+            Replay.model_validate_json(bytes(content(layout.REPLAY, index))),
+        )
+        for index, record in enumerate(manifest.members)
+    ]
+    # A name is text in every answer, whatever bytes the folder's name has.
+    name = os.fsencode(os.path.basename(os.path.abspath(path))).decode(errors="replace")
+    return Bundle(name, manifest.version, graph, members)
+
+
+def _verified(path: Path, record: FileRecord) -> memoryview:
+    try:
+        if (size := path.stat().st_size) != record.bytes:
+            raise BundleError(
+                f"{path}: damaged: {size:,} bytes where {record.bytes:,} were written."
+            )
+        with path.open("rb") as file:
+            content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    except OSError as error:
+        raise BundleError(f"{path}: {error.strerror}.") from error
+    if sha256(content) != record.sha256:
+        raise BundleError(f"{path}: damaged: its content does not match its checksum.")
+    return content
+
+
+def _array(content: memoryview) -> NDArray[Any]:
+    header = io.BytesIO(content[:4096])
+    npy.read_magic(header)
+    shape, _, dtype = npy.read_array_header_1_0(header)
+    return np.frombuffer(content, dtype, math.prod(shape), header.tell()).reshape(shape)

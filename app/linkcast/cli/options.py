@@ -1,0 +1,48 @@
+"""Arguments and options that several commands take."""
+
+import math
+import time
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+Bundle = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A folder that `train` wrote.")]
+Out = Annotated[Path, typer.Option(metavar="BUNDLE", help="The folder to write.")]
+Data = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="DATA...",
+        help="TSV or CSV files of facts, a folder of them, or a benchmark graph's name.",
+    ),
+]
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        help="Which column holds what: by position (head,tail,relation; _ skips one) or by "
+        "header (head=drug,relation=effect,tail=disease)."
+    ),
+]
+Model = Annotated[
+    str | None,
+    typer.Option(help="sparsemult (the default), mdce, complex, distmult, rescal or convr."),
+]
+Loss = Annotated[str | None, typer.Option(help="softmax (the default) or binary.")]
+Dim = Annotated[int | None, typer.Option(help="Numbers in each entity's vector.")]
+Seed = Annotated[
+    int | None,
+    typer.Option(min=0, max=2**32 - 1, help="Fixes the split and the run; 0 by default."),
+]
+Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where to train.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what --out names.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
+
+
+def deadline_after(seconds: float | None) -> float:
+    """On the monotonic clock, counted from the start of this process."""
+    if seconds is None:
+        return math.inf
+    if not 0 < seconds < math.inf:
+        raise typer.BadParameter("must be a positive number of seconds", param_hint="--time-limit")
+    # So far this process has only computed, so its processor time is its age.
+    return time.monotonic() - time.process_time() + seconds

@@ -1,0 +1,30 @@
+"""Printing results."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+from linkcast.logs import printable
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(result, indent=2, default=asdict))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Columns padded with spaces and never cut, so that any id can be copied whole."""
+    from rich.cells import cell_len
+
+    rows = list(rows)
+    is_number = [isinstance(cell, int | float) for cell in (rows[0] if rows else columns)]
+    lines = [
+        [f"{cell:.4f}" if isinstance(cell, float) else printable(str(cell)) for cell in row]
+        for row in (columns, *rows)
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = zip(line, gaps, is_number, strict=True)
+        print(
+            "  ".join(gap + x if right else x + gap for x, gap, right in cells).rstrip(), flush=True
+        )

@@ -1,0 +1,51 @@
+import signal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from linkcast.cli import options
+from linkcast.extras import require
+from linkcast.logs import printable
+
+
+def train(
+    data: options.Data,
+    out: options.Out,
+    model: options.Model = None,
+    loss: options.Loss = None,
+    preset: Annotated[
+        str | None,
+        typer.Option(help="A named recipe, in place of settings chosen from the graph's size."),
+    ] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
+    dim: options.Dim = None,
+    epochs: Annotated[int | None, typer.Option(help="The most passes over the facts.")] = None,
+    time_limit: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="For the whole command; the schedule fits it."),
+    ] = None,
+    seed: options.Seed = None,
+    device: options.Device = "auto",
+    columns: options.Columns = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Carry on from a checkpoint.")] = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train a model on facts and write it as a bundle."""
+    deadline = options.deadline_after(time_limit)
+    require("cpu", "train")
+    from linkcast.bundle.placing import check_target
+    from linkcast_train.recipes import given_values, plan_run
+
+    # A scheduler's request to stop then clears away a half-written folder, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    given = given_values(config, model=model, loss=loss, dim=dim, epochs=epochs, seed=seed)
+    check_target(out, overwrite=overwrite)
+    plan = plan_run(data, columns, given, preset, time_limited=time_limit is not None)
+
+    from linkcast_train.job import Job, train_bundle
+
+    manifest = train_bundle(plan, Job(out, device, deadline, resume, overwrite))
+    validation = manifest.members[0].validation
+    quality = f", validation MRR {validation['mrr']:.3f}" if validation else ""
+    print(printable(f"Wrote {out} (version {manifest.version}{quality})."))

@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from linkcast.cli import options
+from linkcast.errors import InputError
+from linkcast.extras import require
+from linkcast.logs import printable
+
+
+def tune(
+    data: options.Data,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The TOML file to write.")],
+    time_limit: Annotated[
+        float, typer.Option(metavar="SECONDS", help="For the whole command.")
+    ] = 600,
+    model: options.Model = None,
+    loss: options.Loss = None,
+    config: Annotated[
+        Path | None, typer.Option(help="A TOML file of settings to hold fixed.")
+    ] = None,
+    dim: options.Dim = None,
+    seed: options.Seed = None,
+    device: options.Device = "auto",
+    columns: options.Columns = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Search for settings on the validation facts, and write them for `train --config`."""
+    deadline = options.deadline_after(time_limit)
+    require("cpu", "train")
+    from linkcast_train.recipes import given_values, plan_run
+
+    if out.is_dir() or (out.exists() and not overwrite):
+        raise InputError(f"{out} exists. Choose another --out, or pass --overwrite for a file.")
+    given = given_values(config, model=model, loss=loss, dim=dim, seed=seed)
+    plan = plan_run(data, columns, given)
+
+    from linkcast_train.tuning import tune_settings
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    mrr = tune_settings(plan, set(given), out, device, deadline)
+    print(printable(f"Wrote {out} (validation MRR {mrr:.3f})."))

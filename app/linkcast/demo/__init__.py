@@ -1,0 +1,70 @@
+"""The main job from end to end, on the graph that ships in this folder."""
+
+import json
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import linkcast
+from linkcast.cli.output import print_table
+from linkcast.errors import LinkcastError
+from linkcast.graph.facts import directed
+from linkcast.graph.graph import Split
+from linkcast.http import server
+from linkcast.serving.settings import ServeSettings
+
+GRAPH = Path(__file__).parent / "world"
+
+_TIME_LIMIT = 50
+_SHOWN_PER_RELATION = 2
+_EXAMPLE = {"head": "Switzerland", "relation": "speaks", "k": 5}
+
+
+def run_demo(port: int) -> None:
+    server.bind(ServeSettings.host, port).close()  # A busy port is better found before training.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with tempfile.TemporaryDirectory(prefix="linkcast-demo-") as folder:
+        bundle = Path(folder) / "world"
+        # In a process of its own, because torch and FAISS do not mix.
+        command = [sys.executable, "-m", "linkcast", "train", str(GRAPH), "--out", str(bundle)]
+        limits = ["--epochs", "150", "--time-limit", str(_TIME_LIMIT)]
+        if subprocess.run([*command, *limits], stdout=sys.stderr, check=False).returncode:
+            raise LinkcastError("Training the demo failed; the cause is above.")
+        _show_recovered(bundle)
+        server.run(ServeSettings([bundle], port=port), on_ready=_show_request)
+
+
+def _show_recovered(bundle: Path) -> None:
+    """Ask for each test fact, leaving out the answers that training was given."""
+    predictor = linkcast.load(bundle)
+    graph = predictor.graph
+    entities, relations = graph.entities, graph.relations
+    tests = np.random.default_rng(0).permutation(graph.facts_of(Split.TEST))
+    seen = graph.index(graph.facts_of(Split.TRAIN, Split.VALID))
+    recovered: dict[int, list[list[str]]] = {}
+    given = seen.answers_of_each(tests[:, 0], directed(tests[:, 1], for_head=False))
+    for (head, relation, tail), answers in zip(tests, given, strict=True):
+        exclude = [entities.ids[answer] for answer in answers]
+        (first,) = predictor.predict_tail(
+            entities.ids[head], relations.ids[relation], k=1, filter_known=False, exclude=exclude
+        )
+        if first.entity == entities.ids[tail]:
+            row = [entities.label(head), relations.label(relation), first.label]
+            recovered.setdefault(relation, []).append(row)
+    count = sum(map(len, recovered.values()))
+    print(f"\nOf {len(tests)} facts hidden from training, {count} were the model's first answer:\n")
+    rows = [row for _, some in sorted(recovered.items()) for row in some[:_SHOWN_PER_RELATION]]
+    print_table(["head", "relation", "predicted tail"], rows)
+    print("\nFacts from GeoNames (geonames.org), CC BY 4.0.\n", flush=True)
+
+
+def _show_request(url: str) -> None:
+    body = shlex.quote(json.dumps(_EXAMPLE))
+    print("In another terminal, ask which other languages Switzerland might speak:\n")
+    print(f"  curl -s {url}/predict/tail -H 'Content-Type: application/json' -d {body}\n")
+    print("Ctrl-C stops the service.", flush=True)

@@ -1,0 +1,83 @@
+"""Every error that linkcast raises on purpose, each with a stable code."""
+
+from collections.abc import Sequence
+
+
+class LinkcastError(Exception):
+    """The base of all of linkcast's errors."""
+
+    code = "internal_error"
+
+    def __init__(self, message: str, *, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class InputError(LinkcastError):
+    """The caller's data or options are at fault."""
+
+    code = "invalid_request"
+
+
+class DataError(InputError):
+    """A file of facts or labels cannot be read as it stands."""
+
+    code = "invalid_data"
+
+
+class BundleError(InputError):
+    """A bundle is missing, damaged or from a newer release."""
+
+    code = "invalid_bundle"
+
+
+class MissingExtraError(InputError):
+    """An optional dependency is not installed."""
+
+    code = "missing_extra"
+
+
+class NameLookupError(InputError):
+    """A name does not pick out one thing; `suggestions` holds names that would."""
+
+    def __init__(
+        self, message: str, *, field: str | None = None, suggestions: Sequence[str] = ()
+    ) -> None:
+        super().__init__(message, field=field)
+        self.suggestions = list(suggestions)
+
+
+class UnknownNameError(NameLookupError):
+    """No entity, relation, type or model has this name."""
+
+    code = "unknown_name"
+
+
+class AmbiguousNameError(NameLookupError):
+    """Several ids share this label."""
+
+    code = "ambiguous_name"
+
+
+class TooLargeError(InputError):
+    """A request is past a stated limit."""
+
+    code = "too_large"
+
+
+class MalformedJsonError(InputError):
+    """A request's body is not JSON."""
+
+    code = "malformed_json"
+
+
+class OverloadedError(LinkcastError):
+    """The service has more work waiting than it accepts."""
+
+    code = "overloaded"
+
+
+class NumericalError(LinkcastError):
+    """Weights or scores are not finite, or an export differs from its model."""
+
+    code = "numerical_error"

@@ -1,0 +1,119 @@
+"""Measuring a bundle, through its exported encoder, on held-out facts."""
+
+import logging
+from typing import Any
+
+import numpy as np
+
+from linkcast.arrays import Floats, Ints, isin_sorted
+from linkcast.bundle.contents import Bundle
+from linkcast.errors import InputError
+from linkcast.graph.facts import KnownFacts, both_directions, directed, pack
+from linkcast.graph.graph import Graph, Split
+from linkcast.ranking import Scorer as ScoreAll
+from linkcast.ranking import filtered_ranks, summarise
+from linkcast.scorers import Scorer, open_scorer
+
+logger = logging.getLogger(__name__)
+
+_TRIPLES_PER_STEP = 2**15
+
+
+def evaluate(
+    bundle: Bundle, facts: Ints | Split = Split.TEST, *, relations: bool = False
+) -> dict[str, Any]:
+    """Filtered metrics of a split, or of other facts; docs/evaluation.md lists the keys."""
+    graph = bundle.graph
+    if isinstance(facts, Split):
+        # Settings are chosen on validation figures, so test facts stay out of their filter.
+        known = graph.index(graph.facts[graph.splits <= facts])
+        facts = _facts_of(graph, facts)
+    else:
+        facts = _not_trained_on(graph, facts)
+        known = graph.index(np.unique(np.concatenate([graph.facts, facts]), axis=0))
+    scorer = open_scorer(bundle)
+    ranks, baseline = (
+        filtered_ranks(score, facts, known, len(graph.entities)).reshape(2, -1)
+        for score in (scorer.score_all, _popularity(graph))
+    )
+
+    def measure(chosen: Any) -> dict[str, Any]:
+        return {**summarise(ranks[chosen]), "popularity_mrr": summarise(baseline[chosen])["mrr"]}
+
+    order = np.argsort(facts[:, 1], kind="stable")
+    present, starts = np.unique(facts[order, 1], return_index=True)
+    report = {
+        "model": {"name": bundle.name, "version": bundle.version},
+        "facts": len(facts),
+        **summarise(ranks),
+        "popularity": summarise(baseline),
+        "by_direction": {"tail": measure(0), "head": measure(1)},
+        "by_relation": [
+            {
+                "relation": graph.relations.ids[relation],
+                "label": graph.relations.label(relation),
+                "facts": len(rows),
+                **measure(np.s_[:, rows]),
+                "by_direction": {"tail": measure(np.s_[0, rows]), "head": measure(np.s_[1, rows])},
+            }
+            for relation, rows in zip(present, np.split(order, starts[1:]), strict=True)
+        ],
+    }
+    if relations:
+        report["relation_prediction"] = _relation_metrics(
+            scorer, facts, known, len(graph.relations)
+        )
+    return report
+
+
+def _facts_of(graph: Graph, split: Split) -> Ints:
+    facts = graph.facts_of(split)
+    if not len(facts):
+        raise InputError(
+            f"The bundle has no {split.name.lower()} facts. Give some with --test FILE."
+        )
+    return facts
+
+
+def _not_trained_on(graph: Graph, facts: Ints) -> Ints:
+    sizes = len(graph.entities), len(graph.relations)
+    trained = isin_sorted(pack(facts, *sizes), np.sort(pack(graph.facts_of(Split.TRAIN), *sizes)))
+    if trained.all():
+        raise InputError("The model was trained on all of these facts, so they cannot test it.")
+    if trained.any():
+        logger.warning("Left out %d facts that the model was trained on.", trained.sum())
+    return facts[~trained]
+
+
+def _popularity(graph: Graph) -> ScoreAll:
+    """Scores an entity by how often it answers the directed relation in training."""
+    rows = both_directions(graph.facts_of(Split.TRAIN))
+    rows = rows[np.argsort(rows[:, 1])]
+    answers = np.split(rows[:, 2], rows[:, 1].searchsorted(np.arange(1, 2 * len(graph.relations))))
+
+    def score(_: Ints, relations: Ints) -> Floats:
+        present, slots = np.unique(relations, return_inverse=True)
+        counts = [np.bincount(answers[x], minlength=len(graph.entities)) for x in present]
+        return np.array(counts, dtype=np.float32)[slots]
+
+    return score
+
+
+def _relation_metrics(
+    scorer: Scorer, facts: Ints, known: KnownFacts, relations: int
+) -> dict[str, float]:
+    """Rank every relation between each fact's ends. `accuracy` filters nothing, as MDCE's paper."""
+    facts = facts[np.argsort(facts[:, 0])]  # Facts that share a head share its encodings.
+    every = directed(np.arange(relations), for_head=False)
+    correct, ranks = [], []
+    for part in np.array_split(
+        facts, min(len(facts), len(facts) * relations // _TRIPLES_PER_STEP + 1)
+    ):
+        asked = np.broadcast_arrays(part[:, :1], every, part[:, 2:])
+        scores = scorer.score(*(x.ravel() for x in asked)).reshape(len(part), relations)
+        target = np.take_along_axis(scores, part[:, 1:2], axis=1)
+        above, level = scores > target, scores == target
+        correct.append(~above.any(axis=1) / level.sum(axis=1))
+        rivals = ~known.contains(*asked)
+        ranks.append(1 + (above & rivals).sum(axis=1) + (level & rivals).sum(axis=1) / 2)
+    return {"accuracy": float(np.concatenate(correct).mean()), **summarise(np.concatenate(ranks))}

@@ -1,0 +1,1 @@
+"""Reading files of facts into a graph: names, splits and known facts."""

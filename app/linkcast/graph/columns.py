@@ -1,0 +1,142 @@
+"""Finding which column of a file holds what."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from linkcast.errors import DataError, InputError
+from linkcast.graph.delimited import Row, read_rows
+
+# For each role, its usual header names; an earlier name wins over a later one.
+Roles = Mapping[str, Sequence[str]]
+
+
+def _with_ids(names: str) -> list[str]:
+    return [name + ending for name in names.split() for ending in ("id", "", "entity")]
+
+
+FACT_ROLES: Roles = {
+    "head": [*_with_ids("head subject from start source src"), "h", "s", "entity1", "node1"],
+    "relation": [
+        *_with_ids("predicate relation relationship rel property"),
+        *("relationtype", "relationshiptype", "edgetype", "edge", "type", "label", "r", "p"),
+    ],
+    "tail": [*_with_ids("tail object to end target dst"), "t", "o", "entity2", "node2"],
+}
+NAME_ROLES: Roles = {
+    "id": ["id", "entityid", "relationid", "entity", "relation"],
+    "label": ["label", "name"],
+    "type": ["type", "category"],
+}
+_TITLE_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's rows, cut down to one cell for each role, in the roles' order."""
+
+    rows: Iterator[Row]
+    has_header: bool
+
+
+def read_fact_table(path: Path, columns: str | None = None) -> Table:
+    """`columns` lists roles by position (`head,tail,relation`) or by header (`head=drug,...`)."""
+    parts = [part.strip() for part in columns.split(",")] if columns else []
+    named = dict(part.split("=", 1) for part in parts if "=" in part)
+    given = [part.split("=")[0].strip() for part in parts if part not in ("_", "")]
+    if parts and (sorted(given) != sorted(FACT_ROLES) or len(named) not in (0, len(parts))):
+        raise InputError(
+            "--columns must name head, relation and tail once each: by position, with _ for a "
+            "column to skip (_,head,tail,relation), or by header (head=drug,relation=r,tail=gene).",
+            field="columns",
+        )
+    roles = FACT_ROLES
+    if named:
+        headers = {role.strip(): [_plain(name)] for role, name in named.items()}
+        roles = {role: headers[role] for role in FACT_ROLES}
+    header, rows = _find_header(read_rows(path, 3), roles)
+    if header and (named or not parts):
+        positions = _positions(header[1], roles)
+        if missing := [role for role in roles if role not in positions]:
+            raise DataError(
+                f"{path}, line {header[0]}: the header {header[1]} has no {missing[0]} column. "
+                "Name the columns with --columns head=NAME,relation=NAME,tail=NAME."
+            )
+        return Table(_select(path, rows, positions, roles, header[1], len(header[1])), True)
+    if named:
+        raise DataError(f"{path}: no header line has the columns {list(named.values())}.")
+    positions = {role: (parts or list(roles)).index(role) for role in roles}
+    width = None if parts else 3
+    return Table(_select(path, rows, positions, roles, header and header[1], width), bool(header))
+
+
+def read_name_table(path: Path) -> Table:
+    """Rows of id, label and type; the last two may be empty."""
+    header, rows = _find_header(read_rows(path, 2), NAME_ROLES)
+    if not header:
+        positions = {role: position for position, role in enumerate(NAME_ROLES)}
+        return Table(_select(path, rows, positions, NAME_ROLES, None, 3), False)
+    positions = _positions(header[1], NAME_ROLES)
+    if "id" not in positions:
+        raise DataError(f"{path}, line {header[0]}: the header {header[1]} has no id column.")
+    return Table(_select(path, rows, positions, NAME_ROLES, header[1], len(header[1])), True)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _positions(cells: list[str], roles: Roles) -> dict[str, int]:
+    plain = [_plain(cell) for cell in cells]
+    found = {role: [name for name in names if name in plain] for role, names in roles.items()}
+    return {role: plain.index(names[0]) for role, names in found.items() if names}
+
+
+def _is_header(cells: list[str], roles: Roles) -> bool:
+    # One-letter names are also what toy graphs call their entities, so they count only as a set.
+    if [_plain(cell) for cell in cells] in (["h", "r", "t"], ["s", "p", "o"]):
+        return True
+    positions = _positions(cells, roles).values()
+    return len(positions) == len(roles) or sum(len(cells[i]) > 1 for i in positions) >= 2
+
+
+def _find_header(rows: Iterator[Row], roles: Roles) -> tuple[Row | None, Iterator[Row]]:
+    """The header, if the file has one, and the rows below it. A title may stand above it."""
+    first = list(islice(rows, _TITLE_ROWS))
+    for index, (number, cells) in enumerate(first):
+        if _is_header(cells, roles):
+            return (number, cells), chain(first[index + 1 :], rows)
+        if sum(map(bool, cells)) >= len(roles):
+            break
+    return None, chain(first, rows)
+
+
+def _select(
+    path: Path,
+    rows: Iterator[Row],
+    positions: Mapping[str, int],
+    roles: Roles,
+    header: list[str] | None,
+    width: int | None,
+) -> Iterator[Row]:
+    picks = [positions.get(role) for role in roles]
+    required = 1 if roles is NAME_ROLES else 3
+    for number, cells in rows:
+        if cells == header:  # Joined files repeat their header.
+            continue
+        width = width or len(cells)
+        if len(cells) > width and any(cells[width:]):
+            hint = "" if header or required == 1 else " Say which to use with --columns."
+            raise DataError(
+                f"{path}, line {number}: {len(cells)} columns where {width} were expected. "
+                f"A name that holds the separator needs quotes.{hint}"
+            )
+        picked = [cells[i] if i is not None and i < len(cells) else "" for i in picks]
+        if "" in picked[:required]:
+            raise DataError(
+                f"{path}, line {number}: no {list(roles)[picked.index('')]} in "
+                f"{str(cells)[:200]}. Columns are separated by tabs, commas, semicolons or bars."
+            )
+        yield number, picked

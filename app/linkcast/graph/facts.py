@@ -1,0 +1,66 @@
+"""Facts as arrays, and the index that answers "what is already known?".
+
+A fact is a row (head, relation, tail). Asked from either end it is a row (entity, directed
+relation, answer): relation r is 2r when asked for its tail and 2r + 1 when asked for its head.
+"""
+
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from linkcast.arrays import Bools, Ints, concatenated_ranges, isin_sorted
+from linkcast.errors import DataError
+
+Relation = TypeVar("Relation", int, Ints)
+
+
+def directed(relation: Relation, *, for_head: bool) -> Relation:
+    return 2 * relation + int(for_head)
+
+
+def both_directions(facts: Ints) -> Ints:
+    """Each fact asked for its tail, then each fact asked for its head."""
+    rows = np.concatenate([facts, facts[:, ::-1]])
+    rows[:, 1] *= 2
+    rows[len(facts) :, 1] += 1
+    return rows
+
+
+def pack(rows: Ints, entities: int, relations: int) -> Ints:
+    """One integer for each row, ordered as the rows are."""
+    if entities * entities * relations >= 2**63:
+        raise DataError(f"A graph of {entities:,} entities with this many relations is too large.")
+    return (rows[:, 0].astype(np.int64) * relations + rows[:, 1]) * entities + rows[:, 2]
+
+
+class KnownFacts:
+    """The known answers of every (entity, directed relation), in one sorted array."""
+
+    def __init__(self, facts: Ints, entities: int, relations: int) -> None:
+        self._entities = entities
+        self._directed = 2 * relations
+        self._keys = pack(both_directions(facts), entities, self._directed)
+        self._keys.sort()
+
+    def contains(self, entities: Ints, relations: Ints, answers: Ints) -> Bools:
+        """Whether each answer is known. The three arrays broadcast."""
+        return isin_sorted(self._first_key(entities, relations) + answers, self._keys)
+
+    def answers(self, entities: Ints, relations: Ints) -> tuple[Ints, Ints]:
+        """How many answers each query has, and all of them, query after query, ascending."""
+        first = self._first_key(entities, relations)
+        starts = self._keys.searchsorted(first)
+        counts = self._keys.searchsorted(first + self._entities) - starts
+        return counts, self._keys[concatenated_ranges(starts, counts)] % self._entities
+
+    def answers_of_each(self, entities: Ints, relations: Ints) -> list[Ints]:
+        counts, answers = self.answers(entities, relations)
+        return [answers[start:end] for start, end in pairwise([0, *counts.cumsum().tolist()])]
+
+    def queries(self) -> tuple[Ints, Ints]:
+        """The entity and directed relation of each distinct query that has an answer."""
+        return np.divmod(np.unique(self._keys // self._entities), self._directed)
+
+    def _first_key(self, entities: Ints, relations: Ints) -> Ints:
+        return (entities.astype(np.int64) * self._directed + relations) * self._entities

@@ -1,0 +1,108 @@
+"""The names of a graph's entities or relations."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from rapidfuzz import fuzz, process
+
+from linkcast.arrays import Ints
+from linkcast.errors import AmbiguousNameError, UnknownNameError
+
+MAX_NAME_LENGTH = 2_000
+_SUGGESTIONS = 5
+_NONE = np.empty(0, dtype=np.int64)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Ids in ascending order, so that a position's order is its id's. "" is no label or type."""
+
+    ids: list[str]
+    labels: list[str]
+    types: list[str]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def label(self, position: int) -> str:
+        """What to show a person: the label, or the id where there is none."""
+        return self.labels[position] or self.ids[position]
+
+    def find(self, name: str, field: str) -> int:
+        """The position of an id or, failing that, of a label that only one id has."""
+        name = name.strip()
+        position = self._by_id.get(name)
+        if position is not None:
+            return position
+        owners = self._by_label.get(name)
+        if owners is None:
+            raise UnknownNameError(f"{field}: unknown name {name!r}.", field=field)
+        if len(owners) > 1:
+            ids = [self.ids[owner] for owner in owners]
+            listed = ", ".join(ids[:20]) + (", ..." if len(ids) > 20 else "")
+            raise AmbiguousNameError(
+                f"{field}: the label {name!r} belongs to {len(ids)} ids: {listed}. Use an id.",
+                field=field,
+                suggestions=ids[:1000],
+            )
+        return owners[0]
+
+    def of_types(self, types: Sequence[str]) -> Ints:
+        """The ascending positions of the entities that have any of these types."""
+        wanted = {name.strip() for name in types}
+        if unknown := sorted(wanted - self._by_type.keys()):
+            raise UnknownNameError(
+                f"types: unknown type {unknown[0]!r}."
+                + ("" if self._by_type else " This graph has no entity types."),
+                field="types",
+                suggestions=closest(unknown[0], list(self._by_type), cutoff=0),
+            )
+        groups = [self._by_type[name] for name in wanted]
+        return groups[0] if len(groups) == 1 else np.sort(np.concatenate([_NONE, *groups]))
+
+    def suggest(self, name: str) -> list[str]:
+        """Ids and labels that are spelled like `name`."""
+        names, folded = self._spellings
+        return closest(name, names, folded)
+
+    @cached_property
+    def _by_id(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.ids)}
+
+    @cached_property
+    def _by_label(self) -> dict[str, list[int]]:
+        return _group(self.labels)
+
+    @cached_property
+    def _by_type(self) -> dict[str, Ints]:
+        return {name: np.array(positions) for name, positions in _group(self.types).items()}
+
+    @cached_property
+    def _spellings(self) -> tuple[list[str], list[str]]:
+        names = self.ids + [label for label in self._by_label if label not in self._by_id]
+        return names, [name.casefold() for name in names]
+
+
+def closest(
+    name: str, names: Sequence[str], folded: Sequence[str] | None = None, cutoff: int = 55
+) -> list[str]:
+    """The few `names` nearest in spelling, ignoring case."""
+    matches = process.extract(
+        name.strip().casefold(),
+        folded or [other.casefold() for other in names],
+        scorer=fuzz.ratio,
+        limit=_SUGGESTIONS,
+        score_cutoff=cutoff,
+    )
+    return [names[index] for _, _, index in matches]
+
+
+def _group(values: list[str]) -> dict[str, list[int]]:
+    groups = defaultdict(list)
+    for position, value in enumerate(values):
+        if value:
+            groups[value].append(position)
+    return dict(groups)

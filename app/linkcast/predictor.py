@@ -1,0 +1,193 @@
+"""Encode, search, filter: the one implementation behind HTTP, the command line and Python."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from linkcast.answers import Prediction, RelationPrediction, Score
+from linkcast.arrays import Ints, isin_sorted
+from linkcast.bundle.contents import Bundle
+from linkcast.errors import InputError, NameLookupError
+from linkcast.graph.facts import directed
+from linkcast.names import NameFinder
+from linkcast.queries import (
+    Direction,
+    EntityQuery,
+    HeadQuery,
+    RelationQuery,
+    TailQuery,
+    Triple,
+    checking,
+)
+from linkcast.scorers import open_scorer
+from linkcast.search.top_k import Found, Wanted, best_of
+
+T = TypeVar("T")
+
+QUERIES_PER_STEP = 256
+TRIPLES_PER_STEP = 2_048
+
+_QUERIES = TypeAdapter(list[EntityQuery])
+_TRIPLES = TypeAdapter(list[Triple])
+_NOTHING = np.empty(0, dtype=np.int64)
+
+
+class Predictor:
+    """A loaded bundle. Get one from `linkcast.load`; it is safe to share across threads."""
+
+    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
+        self.name = bundle.name
+        self.version = bundle.version
+        self.graph = bundle.graph
+        self._known = self.graph.index(self.graph.facts)
+        self._scorer = open_scorer(bundle, threads)
+
+    def predict_tail(
+        self, head: str, relation: str, k: int = 10, **options: Any
+    ) -> list[Prediction]:
+        """The best answers to (head, relation, ?). The options are those of `/predict/tail`."""
+        with checking():
+            query = TailQuery(head=head, relation=relation, k=k, **options)
+        return _raised(self.answer([query])[0])
+
+    def predict_head(
+        self, tail: str, relation: str, k: int = 10, **options: Any
+    ) -> list[Prediction]:
+        """The best answers to (?, relation, tail). The options are those of `/predict/head`."""
+        with checking():
+            query = HeadQuery(tail=tail, relation=relation, k=k, **options)
+        return _raised(self.answer([query])[0])
+
+    def predict_relation(
+        self, head: str, tail: str, k: int = 10, *, filter_known: bool = True
+    ) -> list[RelationPrediction]:
+        """The best answers to (head, ?, tail), by the score of (head, relation, ?) for the tail."""
+        with checking():
+            RelationQuery(head=head, tail=tail, k=k, filter_known=filter_known)
+        names, relations = NameFinder(self.graph), self.graph.relations
+        every = np.arange(len(relations))
+        heads = np.full_like(every, names.entity(head, "head"))
+        tails = np.full_like(every, names.entity(tail, "tail"))
+        asked = directed(every, for_head=False)
+        known = self._known.contains(heads, asked, tails)
+        offered = every[~known] if filter_known else every
+        best, scores = best_of(offered, self._scorer.score(heads, asked, tails)[offered], k)
+        return [
+            RelationPrediction(relations.ids[x], relations.label(x), score, rank, bool(known[x]))
+            for rank, x, score in zip(count(1), best.tolist(), scores.tolist())
+        ]
+
+    def predict_batch(
+        self, queries: Iterable[Mapping[str, Any]]
+    ) -> list[list[Prediction] | NameLookupError]:
+        """Each query's predictions in order, or its error where a name is unknown or ambiguous."""
+        with checking():
+            return self.answer(_QUERIES.validate_python(queries))
+
+    def score(
+        self, triples: Iterable[Sequence[str] | Mapping[str, str]], direction: Direction = "tail"
+    ) -> list[Score | NameLookupError]:
+        """Each (head, relation, tail)'s score in order, or its error as in `predict_batch`."""
+        if direction not in ("tail", "head"):
+            raise InputError("direction: must be 'tail' or 'head'.", field="direction")
+        fields = ("head", "relation", "tail")
+        rows = (
+            dict(zip(fields, x, strict=True)) if isinstance(x, tuple | list) and len(x) == 3 else x
+            for x in triples
+        )
+        with checking():
+            return self.score_checked(_TRIPLES.validate_python(list(rows)), direction)
+
+    def answer(
+        self, queries: Sequence[TailQuery | HeadQuery]
+    ) -> list[list[Prediction] | NameLookupError]:
+        """`predict_batch`, for queries that are already checked."""
+        names = NameFinder(self.graph)
+        results: list[list[Prediction] | NameLookupError] = []
+        for start in range(0, len(queries), QUERIES_PER_STEP):
+            results += self._answer_step(queries[start : start + QUERIES_PER_STEP], names)
+        return results
+
+    def score_checked(
+        self, triples: Sequence[Triple], direction: Direction
+    ) -> list[Score | NameLookupError]:
+        """`score`, for triples that are already checked."""
+        names, errors, facts = NameFinder(self.graph), {}, []
+        for place, triple in enumerate(triples):
+            try:
+                head = names.entity(triple["head"], "head")
+                relation = names.relation(triple["relation"])
+                facts.append((head, relation, names.entity(triple["tail"], "tail")))
+            except NameLookupError as error:
+                errors[place] = error
+        scores: list[Score] = []
+        for start in range(0, len(facts), TRIPLES_PER_STEP):
+            heads, relations, tails = np.array(facts[start : start + TRIPLES_PER_STEP]).T
+            entities, answers = (tails, heads) if direction == "head" else (heads, tails)
+            asked = entities, directed(relations, for_head=direction == "head"), answers
+            known = self._known.contains(*asked)
+            scores += map(Score, self._scorer.score(*asked).tolist(), known.tolist())
+        return _in_order(scores, errors)
+
+    def _answer_step(
+        self, queries: Sequence[TailQuery | HeadQuery], names: NameFinder
+    ) -> list[list[Prediction] | NameLookupError]:
+        errors, asked, wanted, filters_known = {}, [], [], []
+        for place, query in enumerate(queries):
+            try:
+                pair, want = self._resolve(query, names)
+            except NameLookupError as error:
+                errors[place] = error
+                continue
+            asked.append(pair)
+            wanted.append(want)
+            filters_known.append(query.filter_known)
+        if not asked:
+            return list(errors.values())
+
+        entities, relations = np.array(asked).T
+        known = self._known.answers_of_each(entities, relations)
+        for row, want in enumerate(wanted):
+            if filters_known[row]:
+                excluded = (
+                    np.union1d(want.excluded, known[row]) if len(want.excluded) else known[row]
+                )
+                wanted[row], known[row] = Wanted(want.k, want.allowed, excluded), _NOTHING
+        found = self._scorer.top(entities, relations, wanted)
+        return _in_order(list(map(self._predictions, found, known)), errors)
+
+    def _resolve(
+        self, query: TailQuery | HeadQuery, names: NameFinder
+    ) -> tuple[tuple[int, int], Wanted]:
+        if isinstance(query, TailQuery):
+            entity, for_head = names.entity(query.head, "head"), False
+        else:
+            entity, for_head = names.entity(query.tail, "tail"), True
+        relation = directed(names.relation(query.relation), for_head=for_head)
+        allowed = None if query.types is None else self.graph.entities.of_types(query.types)
+        if query.candidates is not None:
+            listed = names.entities(query.candidates, "candidates")
+            allowed = listed if allowed is None else listed[isin_sorted(listed, allowed)]
+        excluded = names.entities(query.exclude, "exclude") if query.exclude else _NOTHING
+        return (entity, relation), Wanted(query.k, allowed, excluded)
+
+    def _predictions(self, found: Found, known: Ints) -> list[Prediction]:
+        ids, label = self.graph.entities.ids, self.graph.entities.label
+        flags = isin_sorted(found.entities, known).tolist()
+        rows = zip(found.entities.tolist(), found.scores.tolist(), count(1), flags)
+        return [Prediction(ids[x], label(x), score, rank, flag) for x, score, rank, flag in rows]
+
+
+def _in_order(answers: list[T], errors: dict[int, NameLookupError]) -> list[T | NameLookupError]:
+    """The answers, with each error put back in its place."""
+    remaining = iter(answers)
+    return [errors.get(place) or next(remaining) for place in range(len(answers) + len(errors))]
+
+
+def _raised(result: T | NameLookupError) -> T:
+    if isinstance(result, NameLookupError):
+        raise result
+    return result

@@ -1,0 +1,103 @@
+"""The questions that a predictor answers, checked the same way for every interface."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    StrictBool,
+    StrictInt,
+    StrictStr,
+    Tag,
+    ValidationError,
+    with_config,
+)
+from typing_extensions import TypedDict
+
+from linkcast.errors import InputError, MalformedJsonError, TooLargeError
+from linkcast.graph.vocabulary import MAX_NAME_LENGTH
+
+MAX_K = 1_000
+_TAIL_TAG, _HEAD_TAG = "<tail query>", "<head query>"
+
+Name = Annotated[StrictStr, Field(max_length=MAX_NAME_LENGTH)]
+Names = Annotated[list[Name], Field(fail_fast=True)]
+Direction = Literal["tail", "head"]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    model: Name | None = Field(default=None, description="A served model; by default the first.")
+
+
+class RankedQuery(Request):
+    k: StrictInt = Field(default=10, ge=1, le=MAX_K, description="How many answers.")
+    filter_known: StrictBool = Field(default=True, description="Leave out known facts.")
+
+
+class EntityOptions(RankedQuery):
+    types: Names | None = Field(default=None, description="Only entities of these types.")
+    candidates: Names | None = Field(default=None, description="Only these entities.")
+    exclude: Names | None = Field(default=None, description="Never these entities.")
+    rerank: StrictBool = Field(default=False, description="Use the bundle's ranker, if it has one.")
+
+
+class TailQuery(EntityOptions):
+    """(head, relation, ?)"""
+
+    head: Name
+    relation: Name
+
+
+class HeadQuery(EntityOptions):
+    """(?, relation, tail)"""
+
+    tail: Name
+    relation: Name
+
+
+class RelationQuery(RankedQuery):
+    """(head, ?, tail)"""
+
+    head: Name
+    tail: Name
+
+
+def _kind_of_query(query: Any) -> str:
+    asks_for_head = isinstance(query, dict) and "tail" in query and "head" not in query
+    return _HEAD_TAG if asks_for_head else _TAIL_TAG
+
+
+EntityQuery = Annotated[
+    Annotated[TailQuery, Tag(_TAIL_TAG)] | Annotated[HeadQuery, Tag(_HEAD_TAG)],
+    Discriminator(_kind_of_query),
+]
+
+
+@with_config(ConfigDict(extra="forbid"))
+class Triple(TypedDict):
+    head: Name
+    relation: Name
+    tail: Name
+
+
+@contextmanager
+def checking() -> Iterator[None]:
+    """Turn pydantic's error into ours, naming the first field at fault."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors(include_url=False, include_input=False)[0]
+        path = [str(part)[:100] for part in first["loc"] if part not in (_TAIL_TAG, _HEAD_TAG)]
+        field = ".".join(path) or None
+        cause = "unknown field" if first["type"] == "extra_forbidden" else first["msg"]
+        message = f"{field + ': ' if field else ''}{cause.removeprefix('Value error, ')}."
+        if first["type"] == "json_invalid":
+            raise MalformedJsonError(message) from error
+        kind = TooLargeError if first["type"].endswith("too_long") else InputError
+        raise kind(message, field=field) from error

@@ -1,0 +1,52 @@
+"""Several models of one graph, ordered by the mean logarithm of their unfiltered ranks."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from linkcast.arrays import Floats, Ints
+from linkcast.scorers.single import SingleScorer
+from linkcast.search.top_k import Found, Wanted, best_of
+
+
+class EnsembleScorer:
+    def __init__(self, members: Sequence[SingleScorer], entities: int) -> None:
+        self._members = members
+        self._entities = entities
+
+    def top(self, entities: Ints, relations: Ints, wanted: Sequence[Wanted]) -> list[Found]:
+        found = []
+        for entity, relation, want in zip(entities, relations, wanted, strict=True):
+            remaining = want.remaining(self._entities)
+            found.append(best_of(remaining, self._exact(entity, relation)[remaining], want.k))
+        return found
+
+    def score(self, entities: Ints, relations: Ints, answers: Ints) -> Floats:
+        rows_of_query = defaultdict(list)
+        for row, query in enumerate(zip(entities.tolist(), relations.tolist(), strict=True)):
+            rows_of_query[query].append(row)
+        scores = np.empty(len(answers), dtype=np.float32)
+        for query, rows in rows_of_query.items():
+            scores[rows] = self._exact(*query)[answers[rows]]
+        return scores
+
+    def score_all(self, entities: Ints, relations: Ints) -> Floats:
+        scores = [member.score_all(entities, relations) for member in self._members]
+        return np.stack([_combine(rows) for rows in zip(*scores, strict=True)])
+
+    def _exact(self, entity: int, relation: int) -> Floats:
+        # Rounding that swapped two near ties would change a rank, which is more than rounding.
+        return _combine(member.score_all_exactly(entity, relation) for member in self._members)
+
+
+def _combine(member_scores: Iterable[Floats]) -> Floats:
+    logs = [np.log(_mean_ranks(scores)) for scores in member_scores]
+    combined: Floats = (0.0 - np.mean(logs, axis=0)).astype(np.float32)
+    return combined
+
+
+def _mean_ranks(scores: Floats) -> Floats:
+    _, groups, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
+    ranks: Floats = (np.cumsum(sizes) - (sizes - 1) / 2)[groups]
+    return ranks

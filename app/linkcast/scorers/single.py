@@ -1,0 +1,64 @@
+"""One model: ONNX Runtime encodes the query, and FAISS searches the table."""
+
+from collections.abc import Sequence
+
+import faiss
+import numpy as np
+
+from linkcast.arrays import Floats, Ints
+from linkcast.bundle.contents import Bundle, Replay, agree
+from linkcast.bundle.manifest import REPLAY, member_file
+from linkcast.encoder import Encoder
+from linkcast.errors import BundleError
+from linkcast.machine import usable_cores
+from linkcast.search.flat import FlatSearch
+from linkcast.search.top_k import Found, Wanted, pair_scores, top_k
+
+
+class SingleScorer:
+    def __init__(self, bundle: Bundle, index: int, threads: int | None = None) -> None:
+        member = bundle.members[index]
+        self._threads = threads or usable_cores()
+        self._table = member.table
+        self._directed = 2 * len(bundle.graph.relations)
+        self._encoder = Encoder(member.encoder, len(bundle.graph.relations), self._threads)
+        self._search = FlatSearch(self._table)
+        if not self._reproduces(member.replay):
+            raise BundleError(
+                f"{bundle.name}/{member_file(index, REPLAY)}: this machine does not reproduce "
+                "the answers that the trainer stored."
+            )
+
+    def top(self, entities: Ints, relations: Ints, wanted: Sequence[Wanted]) -> list[Found]:
+        return top_k(self._search, self._table, self._encode(entities, relations), wanted)
+
+    def score(self, entities: Ints, relations: Ints, answers: Ints) -> Floats:
+        keys = entities.astype(np.int64) * self._directed + relations
+        distinct, rows = np.unique(keys, return_inverse=True)
+        queries = self._encode(*np.divmod(distinct, self._directed))
+        return pair_scores(queries, rows, self._table, answers)
+
+    def score_all(self, entities: Ints, relations: Ints) -> Floats:
+        return self._encode(entities, relations) @ self._table.T
+
+    def score_all_exactly(self, entity: int, relation: int) -> Floats:
+        """Slower than `score_all`, but bit for bit the same in any batch."""
+        query = self._encode(np.array([entity]), np.array([relation]))
+        every = np.arange(len(self._table))
+        return pair_scores(query, np.zeros_like(every), self._table, every)
+
+    def _encode(self, entities: Ints, relations: Ints) -> Floats:
+        # FAISS keeps this for each calling thread, and every search starts with an encoding.
+        faiss.omp_set_num_threads(self._threads)
+        return self._encoder(self._table[entities], relations)
+
+    def _reproduces(self, replay: Replay) -> bool:
+        entities, relations = np.array(replay.entities), np.array(replay.directed_relations)
+        answers, expected = np.array(replay.answers), np.array(replay.scores)
+        k = answers.shape[1]
+        searched = self.top(entities, relations, [Wanted(k, None, entities[:0])] * len(entities))
+        scored = self.score(entities.repeat(k), relations.repeat(k), answers.ravel())
+        return all(
+            agree(scores, expected).all()
+            for scores in (np.array([x.scores for x in searched]), scored.reshape(-1, k))
+        )

@@ -1,0 +1,1 @@
+"""Finding the rows of the entity table with the largest inner products."""

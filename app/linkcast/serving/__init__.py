@@ -1,0 +1,1 @@
+"""Answering concurrent requests. Nothing here depends on a web framework."""

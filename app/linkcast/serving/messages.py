@@ -1,0 +1,99 @@
+"""The bodies of requests and responses, beyond the queries and answers themselves."""
+
+from http import HTTPStatus
+from typing import Annotated, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from linkcast.answers import Prediction, RelationPrediction, Score
+from linkcast.errors import LinkcastError, NameLookupError
+from linkcast.queries import Direction, EntityQuery, Request, Triple
+
+MAX_QUERIES = 10_000
+MAX_PREDICTIONS = 1_000_000
+MAX_TRIPLES = 100_000
+
+_STATUS_OF_CODE = {
+    "malformed_json": 400,
+    "unknown_name": 404,
+    "too_large": 413,
+    "invalid_request": 422,
+    "ambiguous_name": 422,
+    "overloaded": 503,
+}
+
+
+class BatchRequest(Request):
+    queries: Annotated[list[EntityQuery], Field(max_length=MAX_QUERIES, fail_fast=True)]
+
+
+class ScoreRequest(Request):
+    triples: Annotated[list[Triple], Field(max_length=MAX_TRIPLES, fail_fast=True)]
+    direction: Direction = Field(
+        default="tail", description="`tail` scores (h, r, ?) and `head` scores (?, r, t)."
+    )
+
+
+class ModelId(TypedDict):
+    name: str
+    version: str
+
+
+class Problem(TypedDict):
+    """An RFC 9457 problem document."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    code: str
+    field: NotRequired[str]
+    suggestions: NotRequired[list[str]]
+
+
+class Failure(TypedDict):
+    error: Problem
+
+
+class PredictResponse(TypedDict):
+    model: ModelId
+    predictions: list[Prediction]
+    reranked: NotRequired[bool]
+
+
+class RelationResponse(TypedDict):
+    model: ModelId
+    predictions: list[RelationPrediction]
+
+
+class BatchResult(TypedDict):
+    """`model` is there when the query named one."""
+
+    predictions: list[Prediction]
+    reranked: NotRequired[bool]
+    model: NotRequired[ModelId]
+
+
+class BatchResponse(TypedDict):
+    model: ModelId
+    results: list[BatchResult | Failure]
+
+
+class ScoreResponse(TypedDict):
+    model: ModelId
+    results: list[Score | Failure]
+
+
+def problem(status: int, code: str, detail: str) -> Problem:
+    title = HTTPStatus(status).phrase
+    return Problem(type="about:blank", title=title, status=status, detail=detail, code=code)
+
+
+def problem_of(error: LinkcastError) -> Problem:
+    document = problem(_STATUS_OF_CODE.get(error.code, 500), error.code, str(error))
+    if error.field:
+        document["field"] = error.field
+    if isinstance(error, NameLookupError):
+        document["suggestions"] = error.suggestions
+    return document

@@ -1,0 +1,101 @@
+"""The service's operations: from a checked request to the bytes of its response."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import orjson
+
+from linkcast.errors import InputError, NameLookupError, TooLargeError, UnknownNameError
+from linkcast.predictor import Predictor
+from linkcast.queries import HeadQuery, RelationQuery, TailQuery
+from linkcast.serving.batcher import Batcher
+from linkcast.serving.cache import Answer, AnswerCache, Query
+from linkcast.serving.messages import MAX_PREDICTIONS, BatchRequest, ScoreRequest, problem_of
+from linkcast.serving.served_model import ServedModel
+
+
+class Service:
+    def __init__(self, predictors: Sequence[Predictor], cache: AnswerCache | None) -> None:
+        # One thread: the search spreads each batch over the cores itself.
+        self._executor = ThreadPoolExecutor(1, thread_name_prefix="predictor")
+        self.models = {x.name: ServedModel(x, self._executor) for x in predictors}
+        if len(self.models) < len(predictors):
+            raise InputError("Two bundles have the same name, which is that of their folder.")
+        self._default = self.models[predictors[0].name]
+        self._cache = cache
+
+    async def predict(self, query: TailQuery | HeadQuery) -> bytes:
+        model = self._model(query.model)
+        (answer,) = await self._answers(model, model.entity_queries, [query])
+        return orjson.dumps({"model": model.id, **_predictions(answer, rerank=query.rerank)})
+
+    async def predict_relation(self, query: RelationQuery) -> bytes:
+        model = self._model(query.model)
+        (answer,) = await self._answers(model, model.relation_queries, [query])
+        return orjson.dumps({"model": model.id, **_predictions(answer)})
+
+    async def predict_batch(self, request: BatchRequest) -> bytes:
+        default, queries = self._model(request.model), request.queries
+        if sum(query.k for query in queries) > MAX_PREDICTIONS:
+            raise TooLargeError(
+                f"queries: the values of k add up to more than {MAX_PREDICTIONS:,}.",
+                field="queries",
+            )
+        results: list[Any] = [None] * len(queries)
+        places_of_model = defaultdict(list)
+        for place, query in enumerate(queries):
+            try:
+                places_of_model[
+                    default if query.model is None else self._model(query.model)
+                ].append(place)
+            except UnknownNameError as error:
+                results[place] = _item(error)
+        for model, places in places_of_model.items():
+            answers = await self._answers(model, model.entity_queries, [queries[x] for x in places])
+            for place, answer in zip(places, answers, strict=True):
+                if isinstance(answer, NameLookupError):
+                    results[place] = _item(answer)
+                    continue
+                results[place] = _predictions(answer, rerank=queries[place].rerank)
+                if queries[place].model is not None:
+                    results[place]["model"] = model.id
+        return orjson.dumps({"model": default.id, "results": results})
+
+    async def score(self, request: ScoreRequest) -> bytes:
+        model = self._model(request.model)
+        scores = await model.triples[request.direction].submit(request.triples)
+        return orjson.dumps({"model": model.id, "results": scores}, default=_item)
+
+    async def close(self) -> None:
+        self._executor.shutdown(wait=False, cancel_futures=True)
+        if self._cache:
+            await self._cache.close()
+
+    def _model(self, name: str | None) -> ServedModel:
+        if name is None:
+            return self._default
+        if name not in self.models:
+            raise UnknownNameError(
+                f"model: {name!r} is not served.", field="model", suggestions=list(self.models)
+            )
+        return self.models[name]
+
+    async def _answers(
+        self, model: ServedModel, batcher: Batcher[Query, Answer], queries: list[Query]
+    ) -> list[Answer]:
+        if self._cache is None:
+            return await batcher.submit(queries)
+        return await self._cache.answers(model.id["version"], queries, batcher.submit)
+
+
+def _predictions(answer: Answer, *, rerank: bool = False) -> dict[str, Any]:
+    if isinstance(answer, NameLookupError):
+        raise answer
+    # A bundle holds no ranker, so its order is the plain one.
+    return {"predictions": orjson.Fragment(answer), **({"reranked": False} if rerank else {})}
+
+
+def _item(error: NameLookupError) -> dict[str, Any]:
+    return {"error": problem_of(error)}

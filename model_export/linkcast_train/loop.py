@@ -1,0 +1,131 @@
+"""The training loop."""
+
+import dataclasses
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from linkcast.errors import NumericalError
+from linkcast_train.batches import Examples
+from linkcast_train.graph import TrainingGraph
+from linkcast_train.hardware import product_dtype
+from linkcast_train.models import MODELS
+from linkcast_train.objectives import AllTails, Objective, SampledTails
+from linkcast_train.optimizer import Optimizer
+from linkcast_train.schedule import Schedule
+from linkcast_train.settings import Settings
+from linkcast_train.validation import Validation
+
+logger = logging.getLogger(__name__)
+
+
+class Trainer:
+    """One run. Its state between epochs is all that is needed to carry it on elsewhere."""
+
+    def __init__(self, graph: TrainingGraph, settings: Settings, device: torch.device) -> None:
+        torch.manual_seed(settings.seed)
+        self.settings = settings
+        self.examples = Examples(
+            graph,
+            grouped=not settings.negatives,
+            max_weight=settings.max_query_weight,
+            device=device,
+        )
+        model = MODELS[settings.model](settings, len(graph.entities), 2 * len(graph.relations))
+        self.model = model.to(device)
+        if settings.loss == "binary" and settings.tail_bias:
+            # Starting at the share of true answers spares the epochs that would learn it.
+            share = len(self.examples.tails) / len(self.examples) / (len(graph.entities) + 1)
+            model.table.data[:, -1] = math.log(share / (1 - share))
+        dtype = product_dtype(settings.precision, device)
+        self._objective: Objective = (
+            SampledTails(model, self.examples, dtype)
+            if settings.negatives
+            else AllTails(model, dtype)
+        )
+        self._optimizer = Optimizer(model)
+        self.validation = Validation(graph)
+        self.schedule = Schedule(
+            settings.epochs * self.examples.steps(settings.batch_size),
+            settings.patience,
+            decays=settings.schedule == "linear",
+        )
+        self.history: list[dict[str, float]] = []
+        self.metrics: dict[str, float] = {}
+        self._best: dict[str, Tensor] = {}
+
+    def epochs(
+        self, seconds: float = math.inf, on_step: Callable[[], None] = lambda: None
+    ) -> Iterator[None]:
+        """Train, yielding after each epoch, and end holding the best weights.
+
+        `seconds` is for the steps and checks of the whole run, but for its last check.
+        """
+        started = time.monotonic() - (self.history[-1]["seconds"] if self.history else 0)
+        try:
+            while not self.schedule.finished:
+                record = self._epoch(lambda: (time.monotonic() - started) / seconds, on_step)
+                self.history.append({**record, "seconds": time.monotonic() - started})
+                yield
+        except NumericalError as error:
+            advice = f"Training diverged in epoch {len(self.history) + 1}; lower learning_rate."
+            if not self._best:
+                raise NumericalError(f"{advice} {error}") from error
+            logger.warning("%s Keeping the best weights so far.", advice)
+        if self._best:
+            self.model.load_state_dict(self._best)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "model": self.model.state_dict(),
+            "optimizer": self._optimizer.state(),
+            "schedule": dataclasses.asdict(self.schedule),
+            "history": self.history,
+            "metrics": self.metrics,
+            "best": self._best,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.model.load_state_dict(state["model"])
+        self._optimizer.restore(state["optimizer"])
+        self.schedule = Schedule(**state["schedule"])
+        self.history, self.metrics, self._best = state["history"], state["metrics"], state["best"]
+
+    def _epoch(
+        self, share_of_time: Callable[[], float], on_step: Callable[[], None]
+    ) -> dict[str, float]:
+        epoch = len(self.history) + 1
+        # Seeding each epoch lets a resumed run draw what an unbroken one would.
+        torch.manual_seed(self.settings.seed + 1_000_003 * epoch)
+        self.model.train()
+        losses = []
+        for batch in self.examples.shuffled(self.settings.batch_size):
+            losses.append(self._objective.backward(batch))
+            self._optimizer.step(self.schedule.rate_factor())
+            self.schedule.advance(share_of_time())
+            on_step()
+            if self.schedule.finished:
+                break
+        loss = torch.stack(losses).mean().item()
+        if not math.isfinite(loss):
+            raise NumericalError("The loss is not finite.")
+        checked = max((x["epoch"] for x in self.history if "mrr" in x), default=0)
+        # Checks thin out as a run grows, so patience means the same for short and long runs.
+        due = self.schedule.finished or epoch - checked >= epoch // 10
+        return {"epoch": epoch, "loss": loss, **(self._check() if due else {})}
+
+    def _check(self) -> dict[str, float]:
+        metrics = self.validation.metrics(self.model)
+        if metrics:
+            improved = metrics["mrr"] > self.metrics.get("mrr", 0)
+            self.schedule.record_check(improved=improved)
+            # On a draw the later weights win: a few facts soon stop telling models apart.
+            if improved or metrics["mrr"] == self.metrics["mrr"]:
+                self.metrics, self._best = metrics, {}
+                self._best = {name: x.clone() for name, x in self.model.state_dict().items()}
+        return metrics

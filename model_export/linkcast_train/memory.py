@@ -1,0 +1,49 @@
+"""Refusing, before it starts, a run that cannot fit."""
+
+import torch
+
+from linkcast.errors import InputError
+from linkcast.machine import usable_memory
+from linkcast_train.graph import TrainingGraph
+from linkcast_train.models import MODELS
+from linkcast_train.models.bilinear import LARGE_RELATION
+from linkcast_train.objectives import MIN_CHUNK, SCORES_PER_CHUNK
+from linkcast_train.settings import CONVOLUTIONAL, Settings
+
+_ONNX_LIMIT = 2**31 - 2**24
+_RUNTIME = 2**29
+_BYTES_PER_FACT = 160
+
+
+def check_memory(graph: TrainingGraph, settings: Settings, device: torch.device) -> None:
+    with torch.device("meta"):
+        model = MODELS[settings.model](settings, len(graph.entities), 2 * len(graph.relations))
+    table = model.table.numel()
+    encoder = sum(x.numel() for x in model.parameters()) - table
+    if 4 * encoder > _ONNX_LIMIT:
+        raise InputError(
+            f"The encoder would take {4 * encoder / 1e9:.1f} GB, and ONNX holds 2 GB. "
+            "Lower dim, block_size or kernels."
+        )
+
+    batch = min(settings.batch_size, 2 * len(graph.train))
+    if settings.model in CONVOLUTIONAL:
+        per_query = settings.dim * (settings.kernels + 9 * settings.branches)
+    else:
+        per_query = max(settings.dim, min(model.relation[0].numel(), LARGE_RELATION))
+    state = 2 if settings.optimizer == "adam" else 1
+    if settings.negatives:
+        # Weights, Adagrad's sums, and the best weights.
+        table_copies, scores = 3, batch * (batch + settings.negatives)
+    else:
+        # Weights, gradient, the products' working copies, and the best weights.
+        table_copies, scores = 4 + state, max(SCORES_PER_CHUNK, MIN_CHUNK * len(graph.entities))
+    numbers = table_copies * table + (6 + state) * encoder + scores + 4 * batch * per_query
+    needed = 4 * numbers + _BYTES_PER_FACT * len(graph.train) + _RUNTIME
+    usable = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else usable_memory()
+    if needed > usable:
+        raise InputError(
+            f"This run needs about {needed / 1e9:.1f} GB of {device.type} memory, and "
+            f"{usable / 1e9:.1f} GB is free. Lower dim or batch_size"
+            + ("." if settings.negatives else ", or sample the tails with negatives = 1024.")
+        )

@@ -1,0 +1,71 @@
+"""What every model shares: the entity table, the tail bias and the penalties' building blocks."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from linkcast_train.settings import Settings
+
+_RIVAL_RELATIONS = 3
+
+
+class Model(nn.Module):
+    """A subclass gives `relation`, with a row for each directed relation, and `query`."""
+
+    relation: nn.Parameter
+
+    def __init__(self, settings: Settings, entities: int, directed_relations: int) -> None:
+        super().__init__()
+        self.settings = settings
+        table = torch.empty(entities, settings.dim + settings.tail_bias)
+        table.normal_(std=settings.init_scale)
+        table[:, settings.dim :] = 0
+        self.table = nn.Parameter(table)
+
+    def query(self, heads: Tensor, relations: Tensor) -> Tensor:
+        """The query vector of each head vector and directed relation."""
+        raise NotImplementedError
+
+    def forward(self, heads: Tensor, relations: Tensor) -> Tensor:
+        """The exported encoder: from rows of the table to vectors that score rows of the table."""
+        queries = self.query(heads[:, : self.settings.dim], relations)
+        return functional.pad(queries, (0, 1), value=1.0) if self.settings.tail_bias else queries
+
+    def rows(self, entities: Tensor) -> Tensor:
+        # A sparse gradient spares a table of zeros at each step.
+        return functional.embedding(entities, self.table, sparse=True)
+
+    def cubed_magnitudes(self, vectors: Tensor) -> Tensor:
+        """Each row's part of the N3 penalty."""
+        return vectors.abs().pow(3).flatten(1).sum(1)
+
+    def dura(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def relation_loss(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
+        """Each triple's cross-entropy of its relation given its ends.
+
+        Every rival costs a pass through the encoder, so a few are drawn.
+        """
+        count = len(self.relation)
+        shifts = torch.randint(1, count, (_RIVAL_RELATIONS + 1, len(heads)), device=heads.device)
+        shifts[0] = 0
+        queries = self.query(heads.repeat(len(shifts), 1), ((relations + shifts) % count).flatten())
+        scores = (queries.view(len(shifts), *tails.shape) * tails).sum(2)
+        return -scores.log_softmax(0)[0]
+
+
+class Dropout(nn.Module):
+    """Dropout at the nearest 256th, from random bytes. Torch's draws a double for each value."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self._dropped = round(256 * rate)
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training or not self._dropped:
+            return values
+        words = torch.empty(values.numel() // 8 + 1, dtype=torch.int64, device=values.device)
+        draws = words.random_(-(2**63), None).view(torch.uint8)[: values.numel()]
+        mask = draws.ge_(self._dropped).view(values.shape).to(values.dtype)
+        return values * mask.mul_(256 / (256 - self._dropped))

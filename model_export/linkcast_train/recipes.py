@@ -1,0 +1,105 @@
+"""Settling a run's settings: options over a config file over a preset, or else over defaults."""
+
+import logging
+import math
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from linkcast.errors import InputError
+from linkcast.graph.downloads import local_copy
+from linkcast.graph.graph import Graph
+from linkcast.graph.reading import read_graph
+from linkcast.graph.vocabulary import closest
+from linkcast.queries import checking
+from linkcast_train.defaults import default_values
+from linkcast_train.graph import GraphSize, TrainingGraph
+from linkcast_train.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+Values = dict[str, Any]
+
+_PRESETS: dict[str, dict[str, Values]] = tomllib.loads(
+    files("linkcast_train").joinpath("presets.toml").read_text()
+)
+# The paper tunes MDCE for each of four graphs; `paper` follows the one nearest in entities.
+_PAPER_GRAPHS = "by_entities"
+# With a time limit and no number of epochs, the limit or early stopping ends the run.
+_EPOCHS_UNDER_A_LIMIT = 20
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run, ready to start: the whole graph, the part that training sees, and the settings."""
+
+    graph: Graph
+    trained: TrainingGraph
+    settings: Settings
+
+
+def plan_run(
+    data: Sequence[Path],
+    columns: str | None,
+    given: Values,
+    preset: str | None = None,
+    *,
+    time_limited: bool = False,
+) -> Plan:
+    with checking():
+        seed = Settings(seed=given.get("seed", 0)).seed
+    graph = read_graph([local_copy(path) for path in data], seed=seed, columns=columns)
+    trained = TrainingGraph.of(graph)
+    settings = choose_settings(trained.size(), given, preset, time_limited=time_limited)
+    logger.info("Read %s.", graph.describe())
+    return Plan(graph, trained, settings)
+
+
+def given_values(config: Path | None, **options: object) -> Values:
+    """What the user set: a file's settings, then the options that are not None."""
+    values = _read_config(config) if config else {}
+    return values | {name: value for name, value in options.items() if value is not None}
+
+
+def _read_config(path: Path) -> Values:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise InputError(f"{path}: not TOML in UTF-8: {error}.") from error
+    for name in values.keys() - Settings.model_fields.keys():
+        known = closest(name, list(Settings.model_fields)) or list(Settings.model_fields)
+        raise InputError(f"{path}: unknown setting {name!r}. Settings include {', '.join(known)}.")
+    return values
+
+
+def choose_settings(
+    size: GraphSize, given: Values, preset: str | None = None, *, time_limited: bool = False
+) -> Settings:
+    with checking():
+        # The choices that the others depend on are checked first.
+        basis = Settings(**{name: given[name] for name in ("model", "loss") if name in given})
+        if preset is None:
+            values = default_values(size, basis.model, basis.loss)
+        else:
+            values = _preset_values(preset, given.get("model"), size)
+        if time_limited:
+            values["epochs"] *= _EPOCHS_UNDER_A_LIMIT
+        return Settings(**values | given)
+
+
+def _preset_values(name: str, model: str | None, size: GraphSize) -> Values:
+    if name not in _PRESETS:
+        raise InputError(f"Unknown preset {name!r}. The presets are {', '.join(_PRESETS)}.")
+    recipes = _PRESETS[name]
+    model = model or next(iter(recipes))
+    if model not in recipes:
+        raise InputError(f"The preset {name!r} is for --model {' or '.join(recipes)}, not {model}.")
+    values = {"model": model, **recipes[model]}
+    if rows := values.pop(_PAPER_GRAPHS, None):
+        values |= rows[min(rows, key=lambda count: abs(math.log(int(count) / size.entities)))]
+    return values
