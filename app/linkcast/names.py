@@ -11,6 +11,10 @@ from linkcast.graph.vocabulary import Vocabulary
 _MOST_SUGGESTED = 32
 
 
+def unknown_model(name: str | None, loaded: list[str]) -> UnknownNameError:
+    return UnknownNameError(f"model: {name!r} is not loaded.", field="model", suggestions=loaded)
+
+
 class NameFinder:
     """Finds names, and suggests spellings for a bounded number of unknown ones."""
 

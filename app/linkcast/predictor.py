@@ -12,7 +12,7 @@ from linkcast.arrays import Ints, isin_sorted
 from linkcast.bundle.contents import Bundle
 from linkcast.errors import InputError, NameLookupError
 from linkcast.graph.facts import directed
-from linkcast.names import NameFinder
+from linkcast.names import NameFinder, unknown_model
 from linkcast.queries import (
     Direction,
     EntityQuery,
@@ -162,6 +162,8 @@ class Predictor:
     def _resolve(
         self, query: TailQuery | HeadQuery, names: NameFinder
     ) -> tuple[tuple[int, int], Wanted]:
+        if query.model not in (None, self.name):
+            raise unknown_model(query.model, [self.name])
         if isinstance(query, TailQuery):
             entity, for_head = names.entity(query.head, "head"), False
         else:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from linkcast.graph.facts import both_directions
 from linkcast_train.graph import TrainingGraph
+from linkcast_train.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,9 @@ class Batch:
 class Examples:
     """The training queries, held on the device."""
 
-    def __init__(
-        self, graph: TrainingGraph, *, grouped: bool, max_weight: float, device: torch.device
-    ) -> None:
-        """`grouped` asks each distinct query once, with all of its answers."""
-        if grouped:
+    def __init__(self, graph: TrainingGraph, settings: Settings, device: torch.device) -> None:
+        if not settings.negatives:
+            # Against all tails, each distinct query is asked once, with all of its answers.
             known = graph.index(graph.train)
             heads, relations = known.queries()
             counts, tails = known.answers(heads, relations)
@@ -42,7 +41,9 @@ class Examples:
             torch.from_numpy(column).to(device) for column in (heads, relations, tails, counts)
         )
         self._starts = self.counts.cumsum(0) - self.counts
-        self._weights = self.counts.float().clamp(max=max_weight)
+        self._weights = self.counts.float().clamp(max=settings.max_query_weight)
+        if settings.loss == "binary":
+            self._weights /= self.counts  # That loss already has a term for each answer.
         self._weights /= self._weights.mean()
 
     def __len__(self) -> int:

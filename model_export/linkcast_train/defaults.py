@@ -1,12 +1,69 @@
-from dataclasses import dataclass
+"""Settings from a graph's size, for a run that names no preset. Chosen on validation facts."""
+
+import math
+from typing import Any
+
+from linkcast_train.graph import GraphSize
+from linkcast_train.settings import CONVOLUTIONAL
+
+_SAMPLE_FROM_ENTITIES = 100_000
+_STEPS = 3_000
 
 
-@dataclass(frozen=True)
-class GraphSize:
-    entities: int
-    relations: int
-    facts: int
+def default_values(size: GraphSize, model: str, loss: str) -> dict[str, Any]:
+    batch_size = 128 if size.queries < 4_000 else 256 if size.queries < 40_000 else 512
+    values: dict[str, Any] = {
+        "model": model,
+        "loss": loss,
+        "batch_size": batch_size,
+        "epochs": min(max(math.ceil(_STEPS * batch_size / size.queries), 30), 200),
+        "max_query_weight": 10,
+    }
+    if model in CONVOLUTIONAL:
+        values |= _with_dropout(size) | {"kernels": 8 if size.entities < 1_000 else 32}
+    elif loss == "binary":
+        # A penalty on lengths would hold back the large scores that this loss needs.
+        values |= _with_dropout(size) | {"batch_norm": True, "feature_dropout": 0.0}
+    else:
+        values |= _with_penalties(size, model)
+    if size.entities >= _SAMPLE_FROM_ENTITIES and loss == "softmax":
+        values |= {
+            "negatives": 1_024,
+            "batch_size": 1_024,
+            "epochs": 10,
+            "optimizer": "adagrad",
+            "learning_rate": 0.2,
+            "weight_decay": 0.0,
+        }
+    return values
 
 
-def default_values(size, model, loss):
-    return dict(model=model, loss=loss, epochs=20, batch_size=128, learning_rate=0.02)
+def _with_dropout(size: GraphSize) -> dict[str, Any]:
+    is_small = size.facts < 100_000
+    return {
+        "tail_bias": True,
+        "init_scale": 0.02,
+        "input_dropout": 0.3 if is_small else 0.2,
+        "feature_dropout": 0.3 if is_small else 0.2,
+        "hidden_dropout": 0.4 if is_small else 0.3,
+        "learning_rate": 0.01 if is_small else 0.005,
+        "matrix_rate_factor": 0.3,
+        "weight_decay": 0.2,
+    }
+
+
+def _with_penalties(size: GraphSize, model: str) -> dict[str, Any]:
+    answers_per_query = 2 * size.facts / size.queries
+    is_mid_sized = 1_000 <= size.entities <= 20_000
+    return {
+        "dim": 400 if is_mid_sized and model != "rescal" else 200,
+        "learning_rate": 0.02,
+        "matrix_rate_factor": 0.02,
+        # The fewer answers a query has, the easier they are to memorise.
+        "dura": round(min(max(0.14 / answers_per_query, 0.01), 0.08), 3),
+        "relation_prediction": 0.25
+        if size.relations >= 100
+        else 0.1
+        if size.relations >= 20
+        else 0.0,
+    }

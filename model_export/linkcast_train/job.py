@@ -70,7 +70,7 @@ def _seconds_to_train(trainer: Trainer, deadline: float) -> float:
     if math.isinf(deadline):
         return deadline
     started = time.monotonic()
-    trainer.validation.metrics(trainer.model)
+    trainer.validation.ranks(trainer.model)
     check = time.monotonic() - started
     size = sum(x.nbytes for x in trainer.model.parameters()) + trainer.examples.tails.nbytes
     reserve = 1.5 * check + size / _EXPORTED_BYTES_PER_SECOND + _SECONDS_TO_FINISH

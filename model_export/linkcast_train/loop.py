@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from linkcast.errors import NumericalError
+from linkcast.ranking import summarise
 from linkcast_train.batches import Examples
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.hardware import product_dtype
@@ -19,7 +19,7 @@ from linkcast_train.objectives import AllTails, Objective, SampledTails
 from linkcast_train.optimizer import Optimizer
 from linkcast_train.schedule import Schedule
 from linkcast_train.settings import Settings
-from linkcast_train.validation import Validation
+from linkcast_train.validation import Best, Validation
 
 logger = logging.getLogger(__name__)
 
@@ -30,12 +30,7 @@ class Trainer:
     def __init__(self, graph: TrainingGraph, settings: Settings, device: torch.device) -> None:
         torch.manual_seed(settings.seed)
         self.settings = settings
-        self.examples = Examples(
-            graph,
-            grouped=not settings.negatives,
-            max_weight=settings.max_query_weight,
-            device=device,
-        )
+        self.examples = Examples(graph, settings, device)
         model = MODELS[settings.model](settings, len(graph.entities), 2 * len(graph.relations))
         self.model = model.to(device)
         if settings.loss == "binary" and settings.tail_bias:
@@ -56,8 +51,12 @@ class Trainer:
             decays=settings.schedule == "linear",
         )
         self.history: list[dict[str, float]] = []
-        self.metrics: dict[str, float] = {}
-        self._best: dict[str, Tensor] = {}
+        self._best = Best()
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Those of the weights that the run would end with. Empty without validation facts."""
+        return self._best.metrics
 
     def epochs(
         self, seconds: float = math.inf, on_step: Callable[[], None] = lambda: None
@@ -74,11 +73,11 @@ class Trainer:
                 yield
         except NumericalError as error:
             advice = f"Training diverged in epoch {len(self.history) + 1}; lower learning_rate."
-            if not self._best:
+            if not self._best.weights:
                 raise NumericalError(f"{advice} {error}") from error
             logger.warning("%s Keeping the best weights so far.", advice)
-        if self._best:
-            self.model.load_state_dict(self._best)
+        if self._best.weights:
+            self.model.load_state_dict(self._best.weights)
 
     def state(self) -> dict[str, Any]:
         return {
@@ -86,15 +85,14 @@ class Trainer:
             "optimizer": self._optimizer.state(),
             "schedule": dataclasses.asdict(self.schedule),
             "history": self.history,
-            "metrics": self.metrics,
-            "best": self._best,
+            "best": vars(self._best),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.model.load_state_dict(state["model"])
         self._optimizer.restore(state["optimizer"])
         self.schedule = Schedule(**state["schedule"])
-        self.history, self.metrics, self._best = state["history"], state["metrics"], state["best"]
+        self.history, self._best = state["history"], Best(**state["best"])
 
     def _epoch(
         self, share_of_time: Callable[[], float], on_step: Callable[[], None]
@@ -120,12 +118,8 @@ class Trainer:
         return {"epoch": epoch, "loss": loss, **(self._check() if due else {})}
 
     def _check(self) -> dict[str, float]:
-        metrics = self.validation.metrics(self.model)
-        if metrics:
-            improved = metrics["mrr"] > self.metrics.get("mrr", 0)
-            self.schedule.record_check(improved=improved)
-            # On a draw the later weights win: a few facts soon stop telling models apart.
-            if improved or metrics["mrr"] == self.metrics["mrr"]:
-                self.metrics, self._best = metrics, {}
-                self._best = {name: x.clone() for name, x in self.model.state_dict().items()}
-        return metrics
+        ranks = self.validation.ranks(self.model)
+        if not len(ranks):
+            return {}
+        self.schedule.record_check(improved=self._best.consider(self.model, ranks))
+        return summarise(ranks)

@@ -49,5 +49,5 @@ def showing_progress(trainer: Trainer) -> Iterator[Callable[[], None]]:
 def _status(trainer: Trainer) -> str:
     status = f"epoch {len(trainer.history) + 1}"
     if trainer.metrics:
-        status += f", best validation MRR {trainer.metrics['mrr']:.3f}"
+        status += f", validation MRR {trainer.metrics['mrr']:.3f}"
     return status

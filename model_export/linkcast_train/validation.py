@@ -1,7 +1,10 @@
-"""Measuring a model in training on its validation facts."""
+"""Measuring a model in training on its validation facts, and keeping the weights that do best."""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from linkcast.arrays import Floats, Ints
 from linkcast.ranking import filtered_ranks, summarise
@@ -11,6 +14,7 @@ from linkcast_train.models import Model
 _MOST_FACTS = 3_000
 _FEWEST_FACTS = 500
 _MOST_SCORES = 3 * 10**8
+_STANDARD_ERRORS = 1.5
 
 
 @torch.no_grad()
@@ -31,12 +35,34 @@ class Validation:
         self.facts = np.random.default_rng(0).permutation(graph.valid)[:most]
         self._known = graph.index(np.concatenate([graph.train, graph.valid]))
 
-    def metrics(self, model: Model) -> dict[str, float]:
-        """Empty where the graph has no validation facts."""
+    def ranks(self, model: Model) -> Floats:
         if not len(self.facts):
-            return {}
+            return np.empty(0)
         model.eval()
-        ranks = filtered_ranks(
+        return filtered_ranks(
             lambda *query: score_all(model, *query), self.facts, self._known, len(model.table)
         )
-        return summarise(ranks)
+
+
+@dataclass
+class Best:
+    """The latest weights that validation cannot tell from its best, with their metrics.
+
+    On a small graph the highest figure is mostly luck, and later weights have had a lower rate.
+    """
+
+    weights: dict[str, Tensor] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
+    peak: list[float] = field(default_factory=list)
+
+    def consider(self, model: Model, ranks: Floats) -> bool:
+        """Return whether these ranks are the best so far."""
+        gains = 1 / ranks - (self.peak or 0)
+        if gains.mean() >= -_STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)):
+            self.weights.clear()  # Before the copy, so that there are never two.
+            self.weights = {name: x.clone() for name, x in model.state_dict().items()}
+            self.metrics = summarise(ranks)
+        improved = bool(gains.mean() > 0)
+        if improved:
+            self.peak = (1 / ranks).tolist()
+        return improved

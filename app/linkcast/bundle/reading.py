@@ -49,6 +49,13 @@ def read_bundle(path: Path) -> Bundle:
         )
         for index, record in enumerate(manifest.members)
     ]
+    for index, member in enumerate(members):
+        # FAISS reads the table through raw pointers, and checksums do not show who wrote a bundle.
+        rows, answers = len(graph.entities), np.array(member.replay.answers)
+        fits = (member.table.ndim, len(member.table), member.table.dtype) == (2, rows, np.float32)
+        if not fits or np.any((answers < 0) | (answers >= rows)):
+            table = path / layout.member_file(index, layout.TABLE)
+            raise BundleError(f"{table}: does not fit the bundle's entities or stored answers.")
     # A name is text in every answer, whatever bytes the folder's name has.
     name = os.fsencode(os.path.basename(os.path.abspath(path))).decode(errors="replace")
     return Bundle(name, manifest.version, graph, members)

@@ -32,7 +32,7 @@ def run_demo(port: int) -> None:
         bundle = Path(folder) / "world"
         # In a process of its own, because torch and FAISS do not mix.
         command = [sys.executable, "-m", "linkcast", "train", str(GRAPH), "--out", str(bundle)]
-        limits = ["--epochs", "150", "--time-limit", str(_TIME_LIMIT)]
+        limits = ["--epochs", "60", "--time-limit", str(_TIME_LIMIT)]
         if subprocess.run([*command, *limits], stdout=sys.stderr, check=False).returncode:
             raise LinkcastError("Training the demo failed; the cause is above.")
         _show_recovered(bundle)

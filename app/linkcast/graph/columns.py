@@ -56,7 +56,7 @@ def read_fact_table(path: Path, columns: str | None = None) -> Table:
     if named:
         headers = {role.strip(): [_plain(name)] for role, name in named.items()}
         roles = {role: headers[role] for role in FACT_ROLES}
-    header, rows = _find_header(read_rows(path, 3), roles)
+    header, rows = _find_header(path, read_rows(path, 3), roles, whole=bool(parts) and not named)
     if header and (named or not parts):
         positions = _positions(header[1], roles)
         if missing := [role for role in roles if role not in positions]:
@@ -74,7 +74,7 @@ def read_fact_table(path: Path, columns: str | None = None) -> Table:
 
 def read_name_table(path: Path) -> Table:
     """Rows of id, label and type; the last two may be empty."""
-    header, rows = _find_header(read_rows(path, 2), NAME_ROLES)
+    header, rows = _find_header(path, read_rows(path, 2), NAME_ROLES)
     if not header:
         positions = {role: position for position, role in enumerate(NAME_ROLES)}
         return Table(_select(path, rows, positions, NAME_ROLES, None, 3), False)
@@ -94,22 +94,31 @@ def _positions(cells: list[str], roles: Roles) -> dict[str, int]:
     return {role: plain.index(names[0]) for role, names in found.items() if names}
 
 
-def _is_header(cells: list[str], roles: Roles) -> bool:
-    # One-letter names are also what toy graphs call their entities, so they count only as a set.
-    if [_plain(cell) for cell in cells] in (["h", "r", "t"], ["s", "p", "o"]):
-        return True
+def _named_roles(cells: list[str], roles: Roles) -> int:
+    """How many roles the row names, or 0 if it does not look like a header."""
     positions = _positions(cells, roles).values()
-    return len(positions) == len(roles) or sum(len(cells[i]) > 1 for i in positions) >= 2
+    # One-letter names are also what toy graphs call their entities, so they count only as a set.
+    letters = sorted(_plain(cells[i]) for i in positions) in (["h", "r", "t"], ["o", "p", "s"])
+    usual = roles is FACT_ROLES and not letters
+    words = sum(len(cells[i]) > 1 or not usual for i in positions)
+    return len(positions) if words >= 2 else 0
 
 
-def _find_header(rows: Iterator[Row], roles: Roles) -> tuple[Row | None, Iterator[Row]]:
+def _find_header(
+    path: Path, rows: Iterator[Row], roles: Roles, *, whole: bool = False
+) -> tuple[Row | None, Iterator[Row]]:
     """The header, if the file has one, and the rows below it. A title may stand above it."""
     first = list(islice(rows, _TITLE_ROWS))
     for index, (number, cells) in enumerate(first):
-        if _is_header(cells, roles):
+        named, width = _named_roles(cells, roles), sum(map(bool, cells))
+        above = [line for line, other in first[:index] if sum(map(bool, other)) >= width]
+        if named == len(roles) and above:
+            raise DataError(
+                f"{path}, line {above[0]}: this may be a title or data, since the header is "
+                f"below it, on line {number}. Remove it, or move the header to the top."
+            )
+        if named == len(roles) or (named and not whole and not above):
             return (number, cells), chain(first[index + 1 :], rows)
-        if sum(map(bool, cells)) >= len(roles):
-            break
     return None, chain(first, rows)
 
 

@@ -26,6 +26,7 @@ def add_routes(app: FastAPI, service: Service, graph: Graph) -> None:
     head, relation, tail = _example_fact(graph)
     tail_query = {"head": head, "relation": relation, "k": 5}
     head_query = {"tail": tail, "relation": relation, "k": 5}
+    relation_query = {"head": head, "tail": tail, "k": 5, "filter_known": False}
     triple = {"head": head, "relation": relation, "tail": tail}
 
     def example(value: dict[str, Any]) -> Any:
@@ -40,7 +41,7 @@ def add_routes(app: FastAPI, service: Service, graph: Graph) -> None:
         return await service.predict(body)
 
     async def predict_relation(
-        body: Annotated[RelationQuery, example({"head": head, "tail": tail, "k": 5})],
+        body: Annotated[RelationQuery, example(relation_query)],
     ) -> bytes:
         """The best answers to (head, ?, tail), by score and then by id."""
         return await service.predict_relation(body)

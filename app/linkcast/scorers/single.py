@@ -7,9 +7,9 @@ import numpy as np
 
 from linkcast.arrays import Floats, Ints
 from linkcast.bundle.contents import Bundle, Replay, agree
-from linkcast.bundle.manifest import REPLAY, member_file
+from linkcast.bundle.manifest import REPLAY, TABLE, member_file
 from linkcast.encoder import Encoder
-from linkcast.errors import BundleError
+from linkcast.errors import BundleError, NumericalError
 from linkcast.machine import usable_cores
 from linkcast.search.flat import FlatSearch
 from linkcast.search.top_k import Found, Wanted, pair_scores, top_k
@@ -20,6 +20,10 @@ class SingleScorer:
         member = bundle.members[index]
         self._threads = threads or usable_cores()
         self._table = member.table
+        if not (np.isfinite(self._table.min()) and np.isfinite(self._table.max())):
+            raise NumericalError(
+                f"{bundle.name}/{member_file(index, TABLE)} holds NaN or infinity."
+            )
         self._directed = 2 * len(bundle.graph.relations)
         self._encoder = Encoder(member.encoder, len(bundle.graph.relations), self._threads)
         self._search = FlatSearch(self._table)

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from linkcast.errors import InputError, NameLookupError, TooLargeError, UnknownNameError
+from linkcast.names import unknown_model
 from linkcast.predictor import Predictor
 from linkcast.queries import HeadQuery, RelationQuery, TailQuery
 from linkcast.serving.batcher import Batcher
@@ -77,9 +78,7 @@ class Service:
         if name is None:
             return self._default
         if name not in self.models:
-            raise UnknownNameError(
-                f"model: {name!r} is not served.", field="model", suggestions=list(self.models)
-            )
+            raise unknown_model(name, list(self.models))
         return self.models[name]
 
     async def _answers(

@@ -24,16 +24,14 @@ class MDCE(Convolutional):
         if not self.training:
             return self._fused_kernels(self.relation, None).index_select(0, relations) @ patches
         present, slots = relations.unique(return_inverse=True)
-        products = (patches @ patches.mT).to(self.relation.dtype)
+        products = (patches @ patches.detach().mT).to(self.relation.dtype)
         moments = products.new_zeros(len(present), *products.shape[1:])
         moments = moments.index_add(0, slots, products) / (len(patches) * self.settings.dim)
+        # The same values, with the gradient of both factors for the cost of one.
+        moments = moments + moments.mT - moments.detach()
         with torch.autocast(patches.device.type, enabled=False):
             kernels = self._fused_kernels(self.relation.index_select(0, present), moments)
         kernels = kernels.index_select(0, slots)
-        import os
-
-        if os.environ.get("ELEM"):
-            return self.feature_dropout(kernels @ patches)
         # Whole maps are dropped, which is to drop their kernels.
         return (kernels * self.feature_dropout(torch.ones_like(kernels[:, :, :1]))) @ patches
 

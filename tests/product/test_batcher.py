@@ -1,0 +1,79 @@
+import asyncio
+
+import pytest
+
+from linkcast.errors import OverloadedError
+from linkcast.serving.batcher import Batcher
+
+
+class Worker:
+    """Doubles numbers, once its gate is open."""
+
+    def __init__(self, **limits):
+        self.batches, self.gate = [], asyncio.Event()
+        self.batcher = Batcher(self.work, **{"batch_size": 4, "max_waiting": 100} | limits)
+
+    async def work(self, items):
+        self.batches.append(items)
+        await self.gate.wait()
+        return [2 * item for item in items]
+
+    async def submit(self, *items):
+        """Queue the items, and let the loop run until it has nothing to do."""
+        task = asyncio.create_task(self.batcher.submit(items))
+        for _ in range(5):
+            await asyncio.sleep(0)
+        return task
+
+    async def results(self, *tasks):
+        self.gate.set()
+        return await asyncio.gather(*tasks)
+
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+async def test_a_free_worker_starts_at_once_and_then_takes_all_that_waits():
+    worker = Worker()
+    tasks = [await worker.submit(number) for number in range(7)]
+    assert worker.batches == [[0]]
+    assert await worker.results(*tasks) == [[2 * number] for number in range(7)]
+    assert worker.batches == [[0], [1, 2, 3, 4], [5, 6]]
+
+
+async def test_a_long_list_lets_others_through():
+    worker = Worker()
+    long, short = await worker.submit(*range(12)), await worker.submit(99)
+    assert await worker.results(long, short) == [list(range(0, 24, 2)), [198]]
+    assert 99 in worker.batches[1]
+
+
+async def test_a_full_queue_refuses_and_then_recovers():
+    worker = Worker(max_waiting=2)
+    tasks = [await worker.submit(number) for number in range(4)]
+    with pytest.raises(OverloadedError):
+        await tasks.pop()
+    assert await worker.results(*tasks) == [[0], [2], [4]]
+    assert await worker.batcher.submit([5]) == [10]
+
+
+async def test_work_whose_caller_left_is_dropped():
+    worker = Worker()
+    running, waiting, staying = [await worker.submit(number) for number in range(3)]
+    running.cancel()
+    waiting.cancel()
+    assert await worker.results(staying) == [[4]]
+    assert worker.batches == [[0], [2]]
+
+
+async def test_a_failed_batch_does_not_stop_the_next():
+    worker = Worker()
+    failing, later = await worker.submit(None), await worker.submit(1)
+    assert await worker.results(later) == [[2]]
+    with pytest.raises(TypeError):
+        await failing

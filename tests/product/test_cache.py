@@ -1,0 +1,149 @@
+import asyncio
+import itertools
+import signal
+import socket
+
+import pytest
+
+from linkcast.queries import TailQuery
+from linkcast.serving.cache import AnswerCache
+from support.handmade import as_rows, whole_numbers
+from support.processes import free_port, serving, wait_for
+
+QUERY = {"head": "e1", "relation": "r0"}
+CHANGES = [
+    {},
+    {"head": "e7"},
+    {"relation": "r1"},
+    {"k": 3},
+    {"filter_known": False},
+    {"types": ["odd"]},
+    {"types": []},
+    {"candidates": ["e20", "e21"]},
+    {"exclude": [f"e{i}" for i in range(30)]},
+]
+QUERIES = [{"k": 60} | QUERY | change for change in CHANGES] + [
+    {"tail": "e1", "relation": "r0", "k": 60}
+]
+
+
+def check_answers(client, model):
+    for query in QUERIES:
+        response = client.post("/predict/tail" if "head" in query else "/predict/head", json=query)
+        assert as_rows(response.json()["predictions"]) == model.brute_force(query)
+
+
+def fill(client, model, redis_server):
+    check_answers(client, model)
+    wait_for(lambda: redis_server.client.dbsize() == len(QUERIES))
+
+
+def wait_until_redis_is_used(client, model, redis_server):
+    hits = redis_server.hits()
+    wait_for(lambda: check_answers(client, model) or redis_server.hits() > hits)
+
+
+def test_the_local_cache_is_bounded_and_keeps_what_was_used_last():
+    cache, computed = AnswerCache(max_bytes=5_000, shared=None), []
+
+    async def compute(queries):
+        computed.extend(query.head for query in queries)
+        return [query.head.encode() * 1_000 for query in queries]
+
+    def ask(heads, version="v1"):
+        queries = [TailQuery(head=head, relation="r") for head in heads]
+        assert asyncio.run(cache.answers(version, queries, compute)) == [
+            x.encode() * 1_000 for x in heads
+        ]
+
+    for heads in ("aab", "c", "a", "d", "ac", "b"):
+        ask(heads)
+    ask("a", version="v2")
+    ask(["too large"])
+    assert computed == [*"abcdba", "too large"]
+
+
+def test_every_option_has_its_own_entry(bundle, model):
+    assert len({str(model.brute_force(query)) for query in QUERIES}) == len(QUERIES)
+    with serving(bundle) as client:
+        check_answers(client, model)
+        check_answers(client, model)
+
+
+def test_replicas_share_answers_and_versions_do_not(bundle, model, redis_server, tmp_path):
+    with serving(bundle, "--redis-url", redis_server.url) as first:
+        fill(first, model, redis_server)
+    assert redis_server.client.info("keyspace")["db0"]["expires"] == len(QUERIES)
+    with serving(bundle, env={"LINKCAST_REDIS_URL": redis_server.url}) as second:
+        check_answers(second, model)
+    assert redis_server.hits() == len(QUERIES)
+    retrained = whole_numbers(seed=1)
+    with serving(retrained.write(tmp_path / "drugs"), "--redis-url", redis_server.url) as third:
+        check_answers(third, retrained)
+    assert redis_server.hits() == len(QUERIES)
+
+
+@pytest.fixture
+def client(bundle, redis_server):
+    """A service whose only cache is Redis."""
+    with serving(bundle, "--redis-url", redis_server.url, "--cache-mb", 0) as client:
+        yield client
+
+
+def test_a_killed_redis_fails_nothing_and_is_used_again(client, model, redis_server):
+    fill(client, model, redis_server)
+    redis_server.kill()
+    check_answers(client, model)
+    redis_server.start()
+    wait_until_redis_is_used(client, model, redis_server)
+
+
+def test_a_frozen_redis_fails_nothing_and_is_used_again(client, model, redis_server):
+    fill(client, model, redis_server)
+    redis_server.process.send_signal(signal.SIGSTOP)
+    check_answers(client, model)
+    assert "Answering without Redis" in client.log()
+    redis_server.process.send_signal(signal.SIGCONT)
+    wait_until_redis_is_used(client, model, redis_server)
+
+
+def test_garbage_in_redis_is_never_served(client, model, redis_server):
+    fill(client, model, redis_server)
+    store = redis_server.client
+    keys = store.keys()
+    values = store.mget(keys)
+    store.mset(dict(zip(keys, values[1:] + values[:1], strict=True)))
+    store.mset({keys[0]: b"[]", keys[1]: values[1][:-1], keys[2]: b""})
+    store.delete(keys[3])
+    store.lpush(keys[3], "a list")
+    check_answers(client, model)
+
+
+def test_a_full_redis_fails_nothing(client, model, redis_server):
+    redis_server.client.config_set("maxmemory", 1)
+    check_answers(client, model)
+    wait_for(lambda: "errorstat_OOM" in redis_server.client.info("errorstats"))
+    check_answers(client, model)
+
+
+def test_requests_do_not_keep_trying_a_silent_redis(bundle, model):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"redis://127.0.0.1:{silent.getsockname()[1]}"
+        with serving(bundle, "--redis-url", url, "--cache-mb", 0) as client:
+            for _ in range(10):
+                check_answers(client, model)
+        silent.setblocking(False)
+        attempts = itertools.count()
+        try:
+            while True:
+                silent.accept()[0].close()
+                next(attempts)
+        except BlockingIOError:
+            assert 1 <= next(attempts) < len(QUERIES)
+
+
+def test_it_starts_without_redis_and_never_logs_the_password(bundle, model):
+    with serving(bundle, "--redis-url", f"redis://:hunter2@127.0.0.1:{free_port()}") as client:
+        check_answers(client, model)
+        assert "Answering without Redis" in client.log()
+        assert "hunter2" not in client.log()

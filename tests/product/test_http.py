@@ -1,0 +1,283 @@
+import json
+import re
+import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import linkcast
+from linkcast.errors import OverloadedError
+from linkcast.http.direct_route import MAX_BODY_BYTES, problem_response
+from linkcast.serving.messages import problem_of
+from support.handmade import as_rows, whole_numbers
+from support.processes import run, serving
+
+QUERY = {"head": "e1", "relation": "r0"}
+TRIPLE = QUERY | {"tail": "e2"}
+ROUTES = ["/predict/tail", "/predict/head", "/predict/relation", "/predict/batch", "/score"]
+OTHER = whole_numbers(seed=1)
+
+
+@pytest.fixture(scope="module")
+def client(bundle, tmp_path_factory):
+    with serving(bundle, OTHER.write(tmp_path_factory.mktemp("more") / "other")) as client:
+        yield client
+
+
+def problem(response, status):
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    document = response.json()
+    assert document["status"] == status
+    assert {"type", "title", "detail", "code"} <= document.keys()
+    return document
+
+
+def test_the_shape_of_an_answer(client, model, bundle):
+    query = QUERY | {"head": "aspirin", "candidates": ["e6"], "filter_known": False}
+    ((_, score, known),) = model.brute_force(query | QUERY)
+    assert client.post("/predict/tail", json=query).json() == {
+        "model": {"name": "drugs", "version": linkcast.load(bundle).version},
+        "predictions": [
+            {"entity": "e6", "label": model.labels["e6"], "score": score, "rank": 1, "known": known}
+        ],
+    }
+
+
+def test_it_listens_on_loopback_alone(client):
+    connections = psutil.Process(client.process.pid).net_connections()
+    assert [x.laddr.ip for x in connections if x.status == "LISTEN"] == ["127.0.0.1"]
+
+
+def test_health(client):
+    assert client.get("/healthz").json() == {"status": "ok"}
+    assert [x["name"] for x in client.get("/readyz").json()["models"]] == ["drugs", "other"]
+
+
+def test_concurrent_callers_each_get_their_own_answer(client, model):
+    def ask(query):
+        route = "/predict/tail" if "head" in query else "/predict/head"
+        return as_rows(client.post(route, json=query).json()["predictions"])
+
+    queries = [
+        {end: name, "relation": relation, "k": k}
+        for k, name in enumerate(model.ids, 1)
+        for relation in model.relations
+        for end in ("head", "tail")
+    ] * 2
+    with ThreadPoolExecutor(32) as pool:
+        assert list(pool.map(ask, queries)) == [model.brute_force(query) for query in queries]
+
+
+def test_a_batch_keeps_its_order_and_its_errors_apart(client, model):
+    queries = [
+        {("head", "tail")[i % 2]: model.ids[i % 60], "relation": "r1", "k": 1 + i % 7}
+        for i in range(700)
+    ]
+    bad = [QUERY | {"head": "asprin"}, QUERY | {"head": "twin"}, QUERY | {"model": "none"}]
+    body = {"queries": [*queries[:300], *bad, *queries[300:]]}
+    results = client.post("/predict/batch", json=body).json()["results"]
+    errors = [results.pop(300)["error"] for _ in bad]
+    assert [as_rows(x["predictions"]) for x in results] == list(map(model.brute_force, queries))
+    assert [(x["status"], x["code"], x["field"], x["suggestions"][0]) for x in errors] == [
+        (404, "unknown_name", "head", "aspirin"),
+        (422, "ambiguous_name", "head", "e2"),
+        (404, "unknown_name", "model", "drugs"),
+    ]
+    assert client.post("/predict/batch", json={"queries": []}).json()["results"] == []
+
+
+@pytest.mark.parametrize("direction", ["tail", "head"])
+def test_scores_are_those_of_predictions(client, direction):
+    query = {"head" if direction == "tail" else "tail": "e1", "relation": "r0"}
+    body = query | {"k": 60, "filter_known": False}
+    predictions = client.post(f"/predict/{direction}", json=body).json()["predictions"]
+    triples = [query | {direction: x["entity"]} for x in predictions] * 50
+    triples.insert(1, TRIPLE | {"tail": "nobody"})
+    results = client.post("/score", json={"triples": triples, "direction": direction}).json()[
+        "results"
+    ]
+    assert results.pop(1)["error"]["field"] == "tail"
+    assert results == [{"score": x["score"], "known": x["known"]} for x in predictions] * 50
+
+
+def test_relations(client, bundle):
+    answer = client.post("/predict/relation", json={"head": "e1", "tail": "e2"}).json()
+    assert answer["predictions"] == list(
+        map(vars, linkcast.load(bundle).predict_relation("e1", "e2"))
+    )
+    assert (
+        problem(client.post("/predict/relation", json={"head": "e1", "tail": "x"}), 404)["field"]
+        == "tail"
+    )
+
+
+def test_a_query_picks_its_model(client, model):
+    named = QUERY | {"model": "other"}
+    answer = client.post("/predict/tail", json=named).json()
+    assert (answer["model"]["name"], as_rows(answer["predictions"])) == (
+        "other",
+        OTHER.brute_force(QUERY),
+    )
+    first, second = client.post("/predict/batch", json={"queries": [QUERY, named]}).json()[
+        "results"
+    ]
+    assert (as_rows(first["predictions"]), second) == (model.brute_force(QUERY), answer)
+
+
+def test_rerank_without_a_ranker_says_so(client):
+    plain = client.post("/predict/tail", json=QUERY).json()
+    assert client.post("/predict/tail", json=QUERY | {"rerank": True}).json() == plain | {
+        "reranked": False
+    }
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "field"),
+    [
+        ("/predict/tail", QUERY | {"relation": "r0_inverse"}, 404, "relation"),
+        ("/predict/tail", QUERY | {"head": ""}, 404, "head"),
+        ("/predict/tail", {"head": "e1"}, 422, "relation"),
+        ("/predict/tail", QUERY | {"head": 1}, 422, "head"),
+        ("/predict/tail", QUERY | {"top_k": 1}, 422, "top_k"),
+        *(
+            ("/predict/tail", QUERY | {"k": k}, 422, "k")
+            for k in (0, 1001, 1.5, "3", True, float("nan"), 10**30)
+        ),
+        ("/predict/tail", QUERY | {"head": "x" * 2_001}, 413, "head"),
+        ("/predict/tail", QUERY | {"head": "\ud800"}, 400, None),
+        ("/predict/tail", [QUERY], 422, None),
+        ("/predict/head", QUERY | {"tail": "e1"}, 422, "head"),
+        ("/predict/batch", {"queries": [QUERY, QUERY | {"k": 0}]}, 422, "queries.1.k"),
+        ("/predict/batch", {"queries": [TRIPLE]}, 422, "queries.0.tail"),
+        ("/predict/batch", {"queries": [QUERY] * 10_001}, 413, "queries"),
+        ("/predict/batch", {"queries": [QUERY | {"k": 1000}] * 1_001}, 413, "queries"),
+        ("/score", {"triples": [QUERY]}, 422, "triples.0.tail"),
+        ("/score", {"triples": [TRIPLE], "direction": "both"}, 422, "direction"),
+        ("/score", {"triples": [TRIPLE] * 100_001}, 413, "triples"),
+    ],
+)
+def test_errors_name_their_field(client, route, body, status, field):
+    assert problem(client.post(route, content=json.dumps(body)), status).get("field") == field
+
+
+@pytest.mark.parametrize("content", [b"", b"{", b"\xff\xfe", b"[" * 100_000], ids=range(4))
+def test_what_is_not_json(client, content):
+    assert problem(client.post("/score", content=content), 400)["code"] == "malformed_json"
+
+
+def test_a_body_past_the_limit_is_refused_whether_or_not_it_says_its_length(client):
+    with socket.create_connection((client.base_url.host, client.base_url.port), 30) as connection:
+        connection.sendall(
+            b"POST /score HTTP/1.1\r\nHost: localhost\r\nContent-Length: 999999999\r\n\r\n"
+        )
+        assert connection.recv(100).startswith(b"HTTP/1.1 413")
+    chunks = iter([b" " * (MAX_BODY_BYTES // 2)] * 2 + [b"{}"])
+    assert problem(client.post("/score", content=chunks), 413)["code"] == "too_large"
+
+
+def test_wrong_routes_and_methods(client):
+    assert problem(client.get("/nothing"), 404)["code"] == "not_found"
+    response = client.get("/predict/tail")
+    assert (problem(response, 405)["code"], response.headers["allow"]) == (
+        "method_not_allowed",
+        "POST",
+    )
+
+
+def test_overload_says_when_to_return():
+    response = problem_response(problem_of(OverloadedError("Busy.")))
+    assert (response.status_code, response.headers["retry-after"]) == (503, "1")
+
+
+FIELDS = st.sampled_from(
+    [
+        "head",
+        "tail",
+        "relation",
+        "k",
+        "types",
+        "candidates",
+        "exclude",
+        "model",
+        "queries",
+        "triples",
+    ]
+)
+VALUES = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text()
+    | st.sampled_from(["e1", "r0"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(FIELDS, inner, max_size=4),
+    max_leaves=8,
+)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@given(
+    base=st.sampled_from([{}, QUERY, {"tail": "e1"}]),
+    changes=st.dictionaries(FIELDS, VALUES, max_size=2),
+)
+def test_no_input_gives_a_500(client, route, base, changes):
+    assert client.post(route, content=json.dumps(base | changes)).status_code in (
+        200,
+        400,
+        404,
+        422,
+    )
+
+
+def test_the_docs_page_needs_no_other_host_and_its_examples_work(client):
+    page = client.get("/docs").text
+    for asset in re.findall(r'(?:src|href)="([^"]+)"', page):
+        assert asset.startswith("/")
+        assert client.get(asset).status_code == 200
+    document = client.get("/openapi.json").json()
+    for route in ROUTES:
+        examples = document["paths"][route]["post"]["requestBody"]["content"]["application/json"][
+            "examples"
+        ]
+        (example,) = examples.values()
+        response = client.post(route, json=example["value"])
+        assert response.status_code == 200
+        assert '"score"' in response.text
+        assert '"error"' not in response.text
+    referred = set(re.findall(r"#/components/schemas/(\w+)", json.dumps(document)))
+    assert referred <= document["components"]["schemas"].keys()
+
+
+@pytest.mark.parametrize(
+    ("workers", "stop"), [(1, signal.SIGINT), (1, signal.SIGTERM), (2, signal.SIGTERM)]
+)
+def test_settings_from_variables_and_a_clean_stop(bundle, model, workers, stop):
+    variables = {
+        "LINKCAST_BUNDLES": str(bundle),
+        "LINKCAST_WORKERS": str(workers),
+        "LINKCAST_NO_CACHE": "true",
+    }
+    with serving(env=variables) as client:
+        found = client.post("/predict/tail", json=QUERY).json()["predictions"]
+        assert as_rows(found) == model.brute_force(QUERY)
+        assert bool(psutil.Process(client.process.pid).children()) == (workers > 1)
+        client.process.send_signal(stop)
+        assert client.process.wait(30) == 0
+
+
+def test_it_refuses_to_start_with_the_cause(client, bundle, tmp_path):
+    for arguments, message in (
+        ([bundle, "--port", client.base_url.port], "already in use"),
+        ([tmp_path / "none", "--port", 0, "--workers", 2], "no such bundle"),
+        ([bundle, bundle, "--port", 0], "the same name"),
+        ([bundle, "--host", ""], "must name an address"),
+        ([bundle, "--port", 0, "--redis-url", "redis://:hunter2@127.0.0.1:x"], "--redis-url must"),
+    ):
+        printed = run("serve", *arguments, expect=2, timeout=60).stderr
+        assert message in printed
+        assert "hunter2" not in printed
