@@ -20,7 +20,7 @@ from pykeen.models import ComplEx
 from pykeen.training import LCWATrainingLoop
 from pykeen.triples import CoreTriplesFactory
 
-from linkcast.graph.downloads import local_copy
+from linkcast.downloads import local_copy
 from linkcast.graph.graph import Split
 from linkcast.graph.reading import read_graph
 from linkcast_train.graph import TrainingGraph

@@ -1,6 +1,7 @@
 """Every error that linkcast raises on purpose, each with a stable code."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import cached_property
 
 
 class LinkcastError(Exception):
@@ -41,16 +42,25 @@ class NameLookupError(InputError):
     """A name does not pick out one thing; `suggestions` holds names that would."""
 
     def __init__(
-        self, message: str, *, field: str | None = None, suggestions: Sequence[str] = ()
+        self, message: str, *, field: str | None = None, suggest: Callable[[], list[str]] = list
     ) -> None:
         super().__init__(message, field=field)
-        self.suggestions = list(suggestions)
+        self._suggest = suggest
+
+    @cached_property
+    def suggestions(self) -> list[str]:
+        """Found when first read, since that may search the whole vocabulary."""
+        return self._suggest()
 
 
 class UnknownNameError(NameLookupError):
     """No entity, relation, type or model has this name."""
 
     code = "unknown_name"
+
+
+def unknown_model(name: str | None, loaded: list[str]) -> UnknownNameError:
+    return UnknownNameError(f"model: {name!r} is not loaded.", field="model", suggest=loaded.copy)
 
 
 class AmbiguousNameError(NameLookupError):

@@ -11,7 +11,7 @@ from linkcast.errors import InputError
 from linkcast.graph.facts import KnownFacts, both_directions, directed, pack
 from linkcast.graph.graph import Graph, Split
 from linkcast.ranking import Scorer as ScoreAll
-from linkcast.ranking import filtered_ranks, summarise
+from linkcast.ranking import filtered_ranks, mean_rank, summarise
 from linkcast.scorers import Scorer, open_scorer
 
 logger = logging.getLogger(__name__)
@@ -105,15 +105,15 @@ def _relation_metrics(
     """Rank every relation between each fact's ends. `accuracy` filters nothing, as MDCE's paper."""
     facts = facts[np.argsort(facts[:, 0])]  # Facts that share a head share its encodings.
     every = directed(np.arange(relations), for_head=False)
-    correct, ranks = [], []
+    correct: list[float] = []
+    ranks: list[float] = []
     for part in np.array_split(
         facts, min(len(facts), len(facts) * relations // _TRIPLES_PER_STEP + 1)
     ):
         asked = np.broadcast_arrays(part[:, :1], every, part[:, 2:])
         scores = scorer.score(*(x.ravel() for x in asked)).reshape(len(part), relations)
-        target = np.take_along_axis(scores, part[:, 1:2], axis=1)
-        above, level = scores > target, scores == target
-        correct.append(~above.any(axis=1) / level.sum(axis=1))
-        rivals = ~known.contains(*asked)
-        ranks.append(1 + (above & rivals).sum(axis=1) + (level & rivals).sum(axis=1) / 2)
-    return {"accuracy": float(np.concatenate(correct).mean()), **summarise(np.concatenate(ranks))}
+        own = np.arange(len(part)), part[:, 1]
+        best = scores == scores.max(axis=1, keepdims=True)
+        correct += list(best[own] / best.sum(axis=1))
+        ranks += map(mean_rank, scores[own], np.where(known.contains(*asked), -np.inf, scores))
+    return {"accuracy": float(np.mean(correct)), **summarise(np.array(ranks))}

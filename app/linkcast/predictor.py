@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import FailFast, TypeAdapter
 
 from linkcast.answers import Prediction, RelationPrediction, Score
 from linkcast.arrays import Ints, isin_sorted
 from linkcast.bundle.contents import Bundle
-from linkcast.errors import InputError, NameLookupError
+from linkcast.errors import InputError, NameLookupError, unknown_model
 from linkcast.graph.facts import directed
-from linkcast.names import NameFinder, unknown_model
 from linkcast.queries import (
     Direction,
     EntityQuery,
@@ -30,8 +29,8 @@ T = TypeVar("T")
 QUERIES_PER_STEP = 256
 TRIPLES_PER_STEP = 2_048
 
-_QUERIES = TypeAdapter(list[EntityQuery])
-_TRIPLES = TypeAdapter(list[Triple])
+_QUERIES = TypeAdapter[list[EntityQuery]](Annotated[list[EntityQuery], FailFast()])
+_TRIPLES = TypeAdapter[list[Triple]](Annotated[list[Triple], FailFast()])
 _NOTHING = np.empty(0, dtype=np.int64)
 
 
@@ -42,6 +41,8 @@ class Predictor:
         self.name = bundle.name
         self.version = bundle.version
         self.graph = bundle.graph
+        self.is_ensemble = len(bundle.members) > 1
+        self.graph.entities.prepare()
         self._known = self.graph.index(self.graph.facts)
         self._scorer = open_scorer(bundle, threads)
 
@@ -66,19 +67,8 @@ class Predictor:
     ) -> list[RelationPrediction]:
         """The best answers to (head, ?, tail), by the score of (head, relation, ?) for the tail."""
         with checking():
-            RelationQuery(head=head, tail=tail, k=k, filter_known=filter_known)
-        names, relations = NameFinder(self.graph), self.graph.relations
-        every = np.arange(len(relations))
-        heads = np.full_like(every, names.entity(head, "head"))
-        tails = np.full_like(every, names.entity(tail, "tail"))
-        asked = directed(every, for_head=False)
-        known = self._known.contains(heads, asked, tails)
-        offered = every[~known] if filter_known else every
-        best, scores = best_of(offered, self._scorer.score(heads, asked, tails)[offered], k)
-        return [
-            RelationPrediction(relations.ids[x], relations.label(x), score, rank, bool(known[x]))
-            for rank, x, score in zip(count(1), best.tolist(), scores.tolist())
-        ]
+            query = RelationQuery(head=head, tail=tail, k=k, filter_known=filter_known)
+        return _raised(self.answer_relation(query))
 
     def predict_batch(
         self, queries: Iterable[Mapping[str, Any]]
@@ -105,24 +95,42 @@ class Predictor:
         self, queries: Sequence[TailQuery | HeadQuery]
     ) -> list[list[Prediction] | NameLookupError]:
         """`predict_batch`, for queries that are already checked."""
-        names = NameFinder(self.graph)
         results: list[list[Prediction] | NameLookupError] = []
         for start in range(0, len(queries), QUERIES_PER_STEP):
-            results += self._answer_step(queries[start : start + QUERIES_PER_STEP], names)
+            results += self._answer_step(queries[start : start + QUERIES_PER_STEP])
         return results
+
+    def answer_relation(self, query: RelationQuery) -> list[RelationPrediction] | NameLookupError:
+        """`predict_relation`, for a query that is already checked."""
+        entities, relations = self.graph.entities, self.graph.relations
+        every = np.arange(len(relations))
+        try:
+            heads = np.full_like(every, entities.find(query.head, "head"))
+            tails = np.full_like(every, entities.find(query.tail, "tail"))
+        except NameLookupError as error:
+            return error
+        asked = directed(every, for_head=False)
+        known = self._known.contains(heads, asked, tails)
+        offered = every[~known] if query.filter_known else every
+        best, scores = best_of(offered, self._scorer.score(heads, asked, tails)[offered], query.k)
+        return [
+            RelationPrediction(relations.ids[x], relations.label(x), score, rank, bool(known[x]))
+            for rank, x, score in zip(count(1), best.tolist(), scores.tolist())
+        ]
 
     def score_checked(
         self, triples: Sequence[Triple], direction: Direction
     ) -> list[Score | NameLookupError]:
         """`score`, for triples that are already checked."""
-        names, errors, facts = NameFinder(self.graph), {}, []
+        find_entity, find_relation = self.graph.entities.find, self.graph.relations.find
+        errors, facts = {}, []
         for place, triple in enumerate(triples):
             try:
-                head = names.entity(triple["head"], "head")
-                relation = names.relation(triple["relation"])
-                facts.append((head, relation, names.entity(triple["tail"], "tail")))
+                head = find_entity(triple["head"], "head")
+                relation = find_relation(triple["relation"], "relation")
+                facts.append((head, relation, find_entity(triple["tail"], "tail")))
             except NameLookupError as error:
-                errors[place] = error
+                errors[place] = error.with_traceback(None)
         scores: list[Score] = []
         for start in range(0, len(facts), TRIPLES_PER_STEP):
             heads, relations, tails = np.array(facts[start : start + TRIPLES_PER_STEP]).T
@@ -133,14 +141,14 @@ class Predictor:
         return _in_order(scores, errors)
 
     def _answer_step(
-        self, queries: Sequence[TailQuery | HeadQuery], names: NameFinder
+        self, queries: Sequence[TailQuery | HeadQuery]
     ) -> list[list[Prediction] | NameLookupError]:
         errors, asked, wanted, filters_known = {}, [], [], []
         for place, query in enumerate(queries):
             try:
-                pair, want = self._resolve(query, names)
+                pair, want = self._resolve(query)
             except NameLookupError as error:
-                errors[place] = error
+                errors[place] = error.with_traceback(None)
                 continue
             asked.append(pair)
             wanted.append(want)
@@ -159,21 +167,22 @@ class Predictor:
         found = self._scorer.top(entities, relations, wanted)
         return _in_order(list(map(self._predictions, found, known)), errors)
 
-    def _resolve(
-        self, query: TailQuery | HeadQuery, names: NameFinder
-    ) -> tuple[tuple[int, int], Wanted]:
+    def _resolve(self, query: TailQuery | HeadQuery) -> tuple[tuple[int, int], Wanted]:
+        entities = self.graph.entities
         if query.model not in (None, self.name):
             raise unknown_model(query.model, [self.name])
         if isinstance(query, TailQuery):
-            entity, for_head = names.entity(query.head, "head"), False
+            entity, for_head = entities.find(query.head, "head"), False
         else:
-            entity, for_head = names.entity(query.tail, "tail"), True
-        relation = directed(names.relation(query.relation), for_head=for_head)
-        allowed = None if query.types is None else self.graph.entities.of_types(query.types)
+            entity, for_head = entities.find(query.tail, "tail"), True
+        relation = directed(
+            self.graph.relations.find(query.relation, "relation"), for_head=for_head
+        )
+        allowed = None if query.types is None else entities.of_types(query.types)
         if query.candidates is not None:
-            listed = names.entities(query.candidates, "candidates")
+            listed = entities.find_all(query.candidates, "candidates")
             allowed = listed if allowed is None else listed[isin_sorted(listed, allowed)]
-        excluded = names.entities(query.exclude, "exclude") if query.exclude else _NOTHING
+        excluded = entities.find_all(query.exclude, "exclude") if query.exclude else _NOTHING
         return (entity, relation), Wanted(query.k, allowed, excluded)
 
     def _predictions(self, found: Found, known: Ints) -> list[Prediction]:

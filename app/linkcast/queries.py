@@ -22,10 +22,11 @@ from linkcast.errors import InputError, MalformedJsonError, TooLargeError
 from linkcast.graph.vocabulary import MAX_NAME_LENGTH
 
 MAX_K = 1_000
+_MOST_ERRORS = 10_000
 _TAIL_TAG, _HEAD_TAG = "<tail query>", "<head query>"
 
 Name = Annotated[StrictStr, Field(max_length=MAX_NAME_LENGTH)]
-Names = Annotated[list[Name], Field(fail_fast=True)]
+Names = Annotated[list[Name], Field(max_length=1_000_000, fail_fast=True)]
 Direction = Literal["tail", "head"]
 
 
@@ -92,6 +93,8 @@ def checking() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
+        if error.error_count() > _MOST_ERRORS:  # Listing them would take longer than reading did.
+            raise TooLargeError(f"{error.error_count():,} fields are unknown or invalid.") from None
         first = error.errors(include_url=False, include_input=False)[0]
         path = [str(part)[:100] for part in first["loc"] if part not in (_TAIL_TAG, _HEAD_TAG)]
         field = ".".join(path) or None

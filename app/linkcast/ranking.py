@@ -38,12 +38,16 @@ def filtered_ranks(score: Scorer, facts: Ints, known: KnownFacts, entities: int)
         targets = scores[query_of_fact, rows[span, 2]]
         counts, answers = known.answers(asked[:, 0], asked[:, 1])
         scores[np.repeat(np.arange(len(asked)), counts), answers] = -np.inf
-        # Row by row, the second comparison finds its row in the processor's cache.
         ranks[order[span]] = [
-            1 + (np.count_nonzero(scores[row] > x) + np.count_nonzero(scores[row] >= x)) / 2
+            mean_rank(x, scores[row])
             for row, x in zip(query_of_fact.tolist(), targets, strict=True)
         ]
     return ranks
+
+
+def mean_rank(score: float, rivals: Floats) -> float:
+    """Midway between the best and the worst place that ties allow."""
+    return float(1 + (np.count_nonzero(rivals > score) + np.count_nonzero(rivals >= score)) / 2)
 
 
 def summarise(ranks: Floats) -> dict[str, float]:

@@ -6,6 +6,7 @@ import logging
 import pickle
 import time
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -30,36 +31,52 @@ class Checkpoints:
         self._path = self._out.with_name(f".{self._out.name}.checkpoint-{run[:12]}")
         self._partial = self._path.with_name(f"{self._path.name}.partial")
         self._due = time.monotonic() + _MIN_INTERVAL
+        self._epochs_saved = 0
 
     def resume(self, trainer: Trainer) -> None:
-        if not self._path.exists():
-            pattern = f".{glob.escape(self._out.name)}.checkpoint-{'?' * 12}"
-            if other := next(self._out.parent.glob(pattern), None):
-                raise InputError(
-                    f"{other} comes from other facts or settings. Repeat that run's command with "
-                    "--resume, or leave --resume out to start again."
-                )
-            logger.info("There is no checkpoint, so training starts from the beginning.")
+        if self._path.exists():
+            trainer.restore(self._load())
+            logger.info("Resuming after epoch %d.", len(trainer.history))
             return
-        try:
-            trainer.restore(torch.load(self._path, map_location="cpu", weights_only=True))
-        except (OSError, RuntimeError, EOFError, KeyError, pickle.UnpicklingError) as error:
+        pattern = f".{glob.escape(self._out.name)}.checkpoint-{'?' * 12}"
+        if other := next(self._out.parent.glob(pattern), None):
             raise InputError(
-                f"{self._path} is damaged. Leave --resume out to start again."
-            ) from error
-        logger.info("Resuming after epoch %d.", len(trainer.history))
+                f"{other} comes from other facts or settings. Repeat that run's command with "
+                "--resume, or leave --resume out to start again."
+            )
+        logger.info("There is no checkpoint, so training starts from the beginning.")
+
+    def start_again(self) -> None:
+        """An earlier run's checkpoint stays until this run has passed it."""
+        if self._path.exists():
+            self._epochs_saved = len(self._load()["history"])
+            logger.warning(
+                "Starting again; --resume would carry on after epoch %d.", self._epochs_saved
+            )
 
     def save_if_due(self, trainer: Trainer) -> None:
         started = time.monotonic()
-        if started < self._due or trainer.schedule.finished:
+        if started < self._due or len(trainer.history) <= self._epochs_saved:
             return
-        with self._partial.open("wb") as file:
-            torch.save(trainer.state(), file)
-        flush(self._partial)
-        self._partial.replace(self._path)
+        try:
+            with self._partial.open("wb") as file:
+                torch.save(trainer.state(), file)
+            flush(self._partial)
+            self._partial.replace(self._path)
+        except (OSError, RuntimeError) as error:
+            self._partial.unlink(missing_ok=True)
+            logger.warning("Training goes on without a new checkpoint: %s", error)
         now = time.monotonic()
         self._due = now + max(_MIN_INTERVAL, (now - started) / _MOST_TIME_SAVING)
 
     def discard(self) -> None:
         for path in (self._path, self._partial):
             path.unlink(missing_ok=True)
+
+    def _load(self) -> Any:
+        try:
+            return torch.load(self._path, map_location="cpu", weights_only=True, mmap=True)
+        except (OSError, RuntimeError, pickle.UnpicklingError) as error:
+            raise InputError(
+                f"Cannot read {self._path} ({error}). Delete it to start again."
+            ) from error

@@ -10,7 +10,10 @@ _SAMPLE_FROM_ENTITIES = 100_000
 _STEPS = 3_000
 
 
-def default_values(size: GraphSize, model: str, loss: str) -> dict[str, Any]:
+def default_values(
+    size: GraphSize, model: str, loss: str, negatives: object = None
+) -> dict[str, Any]:
+    """`negatives` is the user's choice, where there is one."""
     batch_size = 128 if size.queries < 4_000 else 256 if size.queries < 40_000 else 512
     values: dict[str, Any] = {
         "model": model,
@@ -26,7 +29,9 @@ def default_values(size: GraphSize, model: str, loss: str) -> dict[str, Any]:
         values |= _with_dropout(size) | {"batch_norm": True, "feature_dropout": 0.0}
     else:
         values |= _with_penalties(size, model)
-    if size.entities >= _SAMPLE_FROM_ENTITIES and loss == "softmax":
+    if negatives is None:
+        negatives = size.entities >= _SAMPLE_FROM_ENTITIES and loss == "softmax"
+    if negatives:
         values |= {
             "negatives": 1_024,
             "batch_size": 1_024,
@@ -43,10 +48,10 @@ def _with_dropout(size: GraphSize) -> dict[str, Any]:
     return {
         "tail_bias": True,
         "init_scale": 0.02,
-        "input_dropout": 0.3 if is_small else 0.2,
+        "input_dropout": 0.3,
         "feature_dropout": 0.3 if is_small else 0.2,
         "hidden_dropout": 0.4 if is_small else 0.3,
-        "learning_rate": 0.01 if is_small else 0.005,
+        "learning_rate": 0.01 if is_small else 0.003,
         "matrix_rate_factor": 0.3,
         "weight_decay": 0.2,
     }

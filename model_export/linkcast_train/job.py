@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 _SECONDS_TO_FINISH = 1.5
 _EXPORTED_BYTES_PER_SECOND = 1e8
+# A checkpoint holds up to four copies of the weights, and the export must still follow it.
+_CHECKPOINT_IN_EXPORTS = 5
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ def train_bundle(plan: Plan, job: Job) -> Manifest:
     checkpoints = Checkpoints(job.out, trained, settings)
     if job.resume:
         checkpoints.resume(trainer)
+    else:
+        checkpoints.start_again()
     if not len(trained.valid):
         logger.warning("No fact can be spared for validation, so training will not stop early.")
     precision = str(product_dtype(settings.precision, device)).removeprefix("torch.")
@@ -54,7 +58,11 @@ def train_bundle(plan: Plan, job: Job) -> Manifest:
     seconds = _seconds_to_train(trainer, job.deadline)
     with showing_progress(trainer) as on_step:
         for _ in trainer.epochs(seconds, on_step):
-            checkpoints.save_if_due(trainer)
+            has_time = job.deadline - time.monotonic() > _CHECKPOINT_IN_EXPORTS * _export_seconds(
+                trainer
+            )
+            if has_time and not trainer.schedule.finished:
+                checkpoints.save_if_due(trainer)
     model, metrics, history = trainer.model, trainer.metrics, trainer.history
     del trainer, on_step  # The optimiser's state is the larger part of the memory.
 
@@ -65,6 +73,11 @@ def train_bundle(plan: Plan, job: Job) -> Manifest:
     return manifest
 
 
+def _export_seconds(trainer: Trainer) -> float:
+    size = sum(x.nbytes for x in trainer.model.parameters()) + trainer.examples.tails.nbytes
+    return size / _EXPORTED_BYTES_PER_SECOND
+
+
 def _seconds_to_train(trainer: Trainer, deadline: float) -> float:
     """What is left once the last check and the export have been allowed for."""
     if math.isinf(deadline):
@@ -72,8 +85,7 @@ def _seconds_to_train(trainer: Trainer, deadline: float) -> float:
     started = time.monotonic()
     trainer.validation.ranks(trainer.model)
     check = time.monotonic() - started
-    size = sum(x.nbytes for x in trainer.model.parameters()) + trainer.examples.tails.nbytes
-    reserve = 1.5 * check + size / _EXPORTED_BYTES_PER_SECOND + _SECONDS_TO_FINISH
+    reserve = 1.5 * check + _export_seconds(trainer) + _SECONDS_TO_FINISH
     seconds = deadline - time.monotonic() - reserve
     if seconds <= 0:
         raise InputError(

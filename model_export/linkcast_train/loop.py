@@ -63,13 +63,22 @@ class Trainer:
     ) -> Iterator[None]:
         """Train, yielding after each epoch, and end holding the best weights.
 
-        `seconds` is for the steps and checks of the whole run, but for its last check.
+        `seconds` is for what remains of the run, but for its last check.
         """
-        started = time.monotonic() - (self.history[-1]["seconds"] if self.history else 0)
+        started, done = time.monotonic(), self.schedule.progress
+        earlier = self.history[-1]["seconds"] if self.history else 0
+
+        def share_of_time() -> float:
+            elapsed = time.monotonic() - started
+            # A slow first step must not let the clock shape a run that its epochs will end.
+            return done + (1 - done) * elapsed / seconds if elapsed > min(1, seconds / 50) else 0
+
         try:
             while not self.schedule.finished:
-                record = self._epoch(lambda: (time.monotonic() - started) / seconds, on_step)
-                self.history.append({**record, "seconds": time.monotonic() - started})
+                record = self._epoch(share_of_time, on_step)
+                self.history.append({**record, "seconds": earlier + time.monotonic() - started})
+                if "mrr" in record and share_of_time() >= 1:
+                    break  # Another step would need another check.
                 yield
         except NumericalError as error:
             advice = f"Training diverged in epoch {len(self.history) + 1}; lower learning_rate."

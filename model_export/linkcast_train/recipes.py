@@ -9,8 +9,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from linkcast.downloads import local_copy
 from linkcast.errors import InputError
-from linkcast.graph.downloads import local_copy
 from linkcast.graph.graph import Graph
 from linkcast.graph.reading import read_graph
 from linkcast.graph.vocabulary import closest
@@ -84,7 +84,7 @@ def choose_settings(
         # The choices that the others depend on are checked first.
         basis = Settings(**{name: given[name] for name in ("model", "loss") if name in given})
         if preset is None:
-            values = default_values(size, basis.model, basis.loss)
+            values = default_values(size, basis.model, basis.loss, given.get("negatives"))
         else:
             values = _preset_values(preset, given.get("model"), size)
         if time_limited:

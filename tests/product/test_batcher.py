@@ -54,11 +54,11 @@ async def test_a_long_list_lets_others_through():
 
 
 async def test_a_full_queue_refuses_and_then_recovers():
-    worker = Worker(max_waiting=2)
-    tasks = [await worker.submit(number) for number in range(4)]
+    worker = Worker(max_waiting=10)
+    tasks = [await worker.submit(*items) for items in ([1] * 9, [2], [3])]
     with pytest.raises(OverloadedError):
         await tasks.pop()
-    assert await worker.results(*tasks) == [[0], [2], [4]]
+    assert await worker.results(*tasks) == [[2] * 9, [4]]
     assert await worker.batcher.submit([5]) == [10]
 
 

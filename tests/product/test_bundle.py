@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import linkcast
-from linkcast.bundle import placing, writing
+from linkcast.bundle import placing, reading, writing
 from linkcast.bundle.placing import check_target, staged
 from linkcast.bundle.writing import write_bundle
 from support.handmade import as_rows, whole_numbers
@@ -96,6 +96,18 @@ def test_an_interrupted_write_changes_nothing(model, copy, monkeypatch, module, 
             whole_numbers(seed=1).write(target, overwrite=True)
     assert contents(copy.parent) == before
     assert list(copy.parent.iterdir()) == [copy]
+
+
+def test_a_bundle_that_is_replaced_while_it_loads_is_not_called_damaged(copy, monkeypatch):
+    other, verify = whole_numbers(seed=1), reading._verified
+
+    def replace_first(*arguments):
+        monkeypatch.undo()
+        other.write(copy, overwrite=True)
+        return verify(*arguments)
+
+    monkeypatch.setattr(reading, "_verified", replace_first)
+    assert as_rows(linkcast.load(copy).predict_tail(**QUERY)) == other.brute_force(QUERY)
 
 
 def test_a_killed_write_does_not_harm_the_bundle(copy):

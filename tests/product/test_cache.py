@@ -102,7 +102,7 @@ def test_a_frozen_redis_fails_nothing_and_is_used_again(client, model, redis_ser
     fill(client, model, redis_server)
     redis_server.process.send_signal(signal.SIGSTOP)
     check_answers(client, model)
-    assert "Answering without Redis" in client.log()
+    wait_for(lambda: "Answering without Redis" in client.log())
     redis_server.process.send_signal(signal.SIGCONT)
     wait_until_redis_is_used(client, model, redis_server)
 
@@ -145,5 +145,5 @@ def test_requests_do_not_keep_trying_a_silent_redis(bundle, model):
 def test_it_starts_without_redis_and_never_logs_the_password(bundle, model):
     with serving(bundle, "--redis-url", f"redis://:hunter2@127.0.0.1:{free_port()}") as client:
         check_answers(client, model)
-        assert "Answering without Redis" in client.log()
+        wait_for(lambda: "Answering without Redis" in client.log())
         assert "hunter2" not in client.log()

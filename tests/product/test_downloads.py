@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from linkcast import downloads
+from linkcast.downloads import Benchmark, fingerprint, local_copy
 from linkcast.errors import LinkcastError
-from linkcast.graph import downloads
-from linkcast.graph.downloads import Benchmark, fingerprint, local_copy
 from linkcast.graph.graph import Split
 from linkcast.graph.reading import read_graph
 from support.graphs import family_facts, named_facts, write_facts

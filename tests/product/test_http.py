@@ -73,6 +73,28 @@ def test_concurrent_callers_each_get_their_own_answer(client, model):
         assert list(pool.map(ask, queries)) == [model.brute_force(query) for query in queries]
 
 
+def test_every_caller_gets_suggestions_however_many_others_mistype(client):
+    def suggested(number):
+        response = client.post("/predict/tail", json=QUERY | {"head": f"aspirin{number}"})
+        return problem(response, 404)["suggestions"][0]
+
+    with ThreadPoolExecutor(64) as pool:
+        assert set(pool.map(suggested, range(200))) == {"aspirin"}
+    triples = [TRIPLE | {"head": f"aspirin{number % 40}"} for number in range(80)]
+    results = client.post("/score", json={"triples": triples}).json()["results"]
+    assert [bool(x["error"]["suggestions"]) for x in results] == ([True] * 32 + [False] * 8) * 2
+
+
+def test_a_worker_never_comes_back_with_another_version(model, tmp_path):
+    with serving(model.write(tmp_path / "b"), "--workers", 2) as client:
+        client.get("/readyz").raise_for_status()
+        OTHER.write(tmp_path / "b", overwrite=True)
+        children = psutil.Process(client.process.pid).children()
+        next(x for x in children if "spawn_main" in " ".join(x.cmdline())).kill()
+        assert client.process.wait(60) == 1
+        assert "A bundle was replaced" in client.log()
+
+
 def test_a_batch_keeps_its_order_and_its_errors_apart(client, model):
     queries = [
         {("head", "tail")[i % 2]: model.ids[i % 60], "relation": "r1", "k": 1 + i % 7}
@@ -151,6 +173,7 @@ def test_rerank_without_a_ranker_says_so(client):
         ("/predict/tail", QUERY | {"head": "x" * 2_001}, 413, "head"),
         ("/predict/tail", QUERY | {"head": "\ud800"}, 400, None),
         ("/predict/tail", [QUERY], 422, None),
+        ("/predict/tail", dict.fromkeys(map(str, range(20_000))), 413, None),
         ("/predict/head", QUERY | {"tail": "e1"}, 422, "head"),
         ("/predict/batch", {"queries": [QUERY, QUERY | {"k": 0}]}, 422, "queries.1.k"),
         ("/predict/batch", {"queries": [TRIPLE]}, 422, "queries.0.tail"),

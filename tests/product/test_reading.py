@@ -46,6 +46,7 @@ def read(tmp_path, content, name="facts.csv", **options):
         "sep=;\n" + rows("{};{};{}\n", "head;relation;tail\n"),
         rows("{0},{2},{1}\n", "Source,Target,Type\n"),
         rows("{i},{},{},{},0.5\n", ",head,relation,tail,weight\n"),
+        rows("{},{},{},x,y\n", "subject,predicate,object,source,type\n"),
         rows("{i},{0},{2},{1}\n", "~id,~from,~to,~label\n"),
         rows("{0},{2},{1}\n", ":START_ID,:END_ID,:TYPE\n"),
         rows("{0},{2},x,{1}\n", "subject,object,relation,predicate\n"),
@@ -121,6 +122,11 @@ def test_a_first_fact_is_not_taken_for_a_header(tmp_path, first):
         ("drug,effect,disease\n" + CSV, "line 1: .* If it is a header, pass --columns 'head=drug"),
         ("source,target,weight\n" + CSV, "line 1: .* no relation column"),
         ("Facts, March 3, 2024\nhead,relation,tail\n" + CSV, "line 1: this may be a title"),
+        ("source,relation,target,start,end\na,r,b,1,2\n", r"head in \['source', 'start'\]"),
+        ("Source,Target,Type,Label\na,b,Directed,r\n", r"relation in \['Type', 'Label'\]"),
+        ("head,relation,tail,note\n2,4-D,likes,b,\n", "line 2: 5 columns where 4"),
+        ("gene,interaction,gene\n" + CSV, "line 1: .* If it is a header"),
+        (("drug,effect,disease\n" + CSV) * 2, "line 1: .* If it is a header"),
         ("a,b;c,d;e\n", "both ',' and ';'"),
         (CSV.encode("utf-16"), "not UTF-8"),
         ("a,r,café\n".encode("latin-1"), "not UTF-8"),
@@ -149,6 +155,8 @@ def test_a_folder_keeps_its_split_and_no_held_out_fact_is_in_training(tmp_path):
     write_facts(tmp_path / "valid.txt", facts[:10])
     write_facts(tmp_path / "test.txt", facts[9:21])
     write_facts(tmp_path / "test_negatives.txt", [("town0", "parent_of", "town1")])
+    for stray in ("train.txt.bak", "train.py", "test.neg.tsv", "entities.dict", "all.tsv"):
+        write_facts(tmp_path / stray, [*facts, ("town0", "parent_of", "town2")])
     graph = read_graph([tmp_path])
     expected = [set(facts[20:]), set(facts[:10]), set(facts[10:20])]
     assert [named_facts(graph, split) for split in Split] == expected
@@ -158,6 +166,20 @@ def test_a_folder_with_train_alone_gets_validation_facts_and_no_test_facts(tmp_p
     write_facts(tmp_path / "train.tsv", family_facts())
     graph = read_graph([tmp_path])
     assert [bool(named_facts(graph, split)) for split in Split] == [True, True, False]
+
+
+def test_files_that_are_left_out_are_named(tmp_path, caplog):
+    write_facts(tmp_path / "2023.csv", sorted(FACTS))
+    (tmp_path / "2024.xlsx").write_bytes(b"PK")
+    assert named_facts(read_graph([tmp_path])) == FACTS
+    assert "Not used: 2024.xlsx" in caplog.text
+
+
+def test_what_neo4j_calls_a_label_is_a_type(tmp_path):
+    write_facts(tmp_path / "facts.tsv", sorted(FACTS))
+    (tmp_path / "entities.csv").write_text(":ID,name,:LABEL\na,Ann,Person\n")
+    entities = read_graph([tmp_path]).entities
+    assert (entities.labels[0], entities.types[0]) == ("Ann", "Person")
 
 
 def test_labels_and_types(tmp_path):

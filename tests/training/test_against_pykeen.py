@@ -24,7 +24,7 @@ def pykeen(tmp_path_factory):
 
 
 def pykeen_metrics(pykeen, graph, score):
-    """PyKEEN filters and ranks; `score(entities, directed relations)` is all that it gets from us."""
+    """PyKEEN filters and ranks; it gets only `score(entities, directed relations)` from us."""
     from pykeen.evaluation.evaluator import create_sparse_positive_filter_, filter_scores_
 
     evaluator = pykeen.evaluation.RankBasedEvaluator()

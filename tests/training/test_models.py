@@ -191,6 +191,15 @@ def test_drawn_rivals_are_other_relations():
     torch.testing.assert_close(model.relation_loss(heads, asked, tails), expected)
 
 
+def test_rivals_leave_the_running_statistics_alone():
+    model = random_model("mdce").train()
+    norms = model.before[0], model.fusion_norm, model.after[1]
+    before = [norm.running_mean.clone() for norm in norms]
+    model.relation_loss(model.table[HEADS], ASKED, model.table[HEADS])
+    assert all(torch.equal(x.running_mean, mean) for x, mean in zip(norms, before, strict=True))
+    assert all(norm.momentum == 0.1 for norm in norms)
+
+
 @pytest.mark.parametrize("rate", [0.1, 0.5, 0.99])
 def test_dropout_drops_its_share_and_keeps_the_mean(rate):
     torch.manual_seed(0)

@@ -35,6 +35,11 @@ def test_every_preset_is_valid(name, model):
     assert choose_settings(UMLS, {"model": model}, name, time_limited=True).model == model
 
 
+def test_choosing_negatives_brings_the_settings_that_go_with_them():
+    assert choose_settings(UMLS, {"negatives": 64}).optimizer == "adagrad"
+    assert choose_settings(HUGE, {"negatives": 0}).optimizer == "adam"
+
+
 def test_the_paper_preset_takes_the_nearest_row_of_table_4():
     small, large = (choose_settings(size, {}, "paper") for size in (UMLS, FREEBASE))
     assert (small.kernels, small.feature_dropout, small.hidden_dropout) == (8, 0.6, 0.4)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from linkcast.bundle import manifest as layout
 from linkcast.bundle.contents import Bundle, Member, Replay
-from linkcast.bundle.manifest import FileRecord, read_manifest, sha256
+from linkcast.bundle.manifest import FileRecord, Manifest, read_manifest, sha256
 from linkcast.errors import BundleError
 from linkcast.graph.graph import Graph
 from linkcast.graph.vocabulary import Vocabulary
@@ -23,6 +23,15 @@ from linkcast.graph.vocabulary import Vocabulary
 def read_bundle(path: Path) -> Bundle:
     """Map the bundle's files. The bytes verified are the bytes used, even if it is replaced."""
     manifest = read_manifest(path)
+    try:
+        return _read_files(path, manifest)
+    except BundleError:
+        if read_manifest(path) == manifest:
+            raise
+    return read_bundle(path)  # It was replaced while it was being read.
+
+
+def _read_files(path: Path, manifest: Manifest) -> Bundle:
     files = {name: _verified(path / name, record) for name, record in manifest.files.items()}
 
     def content(name: str, member: int | None = None) -> memoryview:

@@ -1,5 +1,6 @@
 """Finding which column of a file holds what."""
 
+import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,26 +10,42 @@ from pathlib import Path
 from linkcast.errors import DataError, InputError
 from linkcast.graph.delimited import Row, read_rows
 
-# For each role, its usual header names; an earlier name wins over a later one.
-Roles = Mapping[str, Sequence[str]]
+logger = logging.getLogger(__name__)
+
+# For each role, its usual header names in groups. Within a group an earlier name wins. The first
+# group wins over the others, whose words also head columns of dates, provenance and the like.
+Roles = Mapping[str, Sequence[Sequence[str]]]
 
 
-def _with_ids(names: str) -> list[str]:
-    return [name + ending for name in names.split() for ending in ("id", "", "entity")]
+def _with_ids(*names: str) -> list[str]:
+    return [name + ending for name in names for ending in ("id", "", "entity")]
 
 
 FACT_ROLES: Roles = {
-    "head": [*_with_ids("head subject from start source src"), "h", "s", "entity1", "node1"],
-    "relation": [
-        *_with_ids("predicate relation relationship rel property"),
-        *("relationtype", "relationshiptype", "edgetype", "edge", "type", "label", "r", "p"),
+    "head": [
+        [*_with_ids("head", "subject"), "entity1", "node1"],
+        *map(_with_ids, ("from", "start", "source", "src")),
+        ["h", "s"],
     ],
-    "tail": [*_with_ids("tail object to end target dst"), "t", "o", "entity2", "node2"],
+    "relation": [
+        [
+            *_with_ids("predicate", "relation", "relationship", "rel"),
+            "relationtype",
+            "relationshiptype",
+        ],
+        *([name] for name in ("property", "edgetype", "edge", "type", "label")),
+        ["r", "p"],
+    ],
+    "tail": [
+        [*_with_ids("tail", "object"), "entity2", "node2"],
+        *map(_with_ids, ("to", "end", "target", "dst")),
+        ["t", "o"],
+    ],
 }
 NAME_ROLES: Roles = {
-    "id": ["id", "entityid", "relationid", "entity", "relation"],
-    "label": ["label", "name"],
-    "type": ["type", "category"],
+    "id": [["id", "entityid", "relationid", "entity", "relation"]],
+    "label": [["label", "name"]],
+    "type": [["type", "category"]],
 }
 _TITLE_ROWS = 10
 
@@ -54,16 +71,14 @@ def read_fact_table(path: Path, columns: str | None = None) -> Table:
         )
     roles = FACT_ROLES
     if named:
-        headers = {role.strip(): [_plain(name)] for role, name in named.items()}
+        headers = {role.strip(): [[_plain(name)]] for role, name in named.items()}
         roles = {role: headers[role] for role in FACT_ROLES}
     header, rows = _find_header(path, read_rows(path, 3), roles, whole=bool(parts) and not named)
     if header and (named or not parts):
-        positions = _positions(header[1], roles)
-        if missing := [role for role in roles if role not in positions]:
-            raise DataError(
-                f"{path}, line {header[0]}: the header {header[1]} has no {missing[0]} column. "
-                "Name the columns with --columns head=NAME,relation=NAME,tail=NAME."
-            )
+        positions = _positions(path, header, roles, required=list(roles))
+        if sum(map(bool, header[1])) > len(roles):
+            chosen = ", ".join(f"{role} from {header[1][i]!r}" for role, i in positions.items())
+            logger.info("%s: reading %s.", path.name, chosen)
         return Table(_select(path, rows, positions, roles, header[1], len(header[1])), True)
     if named:
         raise DataError(f"{path}: no header line has the columns {list(named.values())}.")
@@ -78,25 +93,44 @@ def read_name_table(path: Path) -> Table:
     if not header:
         positions = {role: position for position, role in enumerate(NAME_ROLES)}
         return Table(_select(path, rows, positions, NAME_ROLES, None, 3), False)
-    positions = _positions(header[1], NAME_ROLES)
-    if "id" not in positions:
-        raise DataError(f"{path}, line {header[0]}: the header {header[1]} has no id column.")
+    positions = _positions(path, header, NAME_ROLES, required=["id"])
     return Table(_select(path, rows, positions, NAME_ROLES, header[1], len(header[1])), True)
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+    # What Neo4j and Gremlin call a label is a type.
+    return (
+        "type" if name.casefold() in (":label", "~label") else re.sub(r"[\W_]", "", name.casefold())
+    )
 
 
-def _positions(cells: list[str], roles: Roles) -> dict[str, int]:
+def _matches(cells: list[str], groups: Sequence[Sequence[str]]) -> list[int]:
+    """The columns that could hold a role."""
     plain = [_plain(cell) for cell in cells]
-    found = {role: [name for name in names if name in plain] for role, names in roles.items()}
-    return {role: plain.index(names[0]) for role, names in found.items() if names}
+    best = [next((name for name in group if name in plain), None) for group in groups]
+    return [i for i, name in enumerate(plain) if name in (best[:1] if best[0] else best)]
+
+
+def _positions(path: Path, header: Row, roles: Roles, required: Sequence[str]) -> dict[str, int]:
+    number, cells = header
+    matches = {role: _matches(cells, groups) for role, groups in roles.items()}
+    for role, found in matches.items():
+        if len(found) > 1 or (not found and role in required):
+            fault = (
+                f"could have its {role} in {[cells[i] for i in found]}"
+                if found
+                else f"has no {role} column"
+            )
+            advice = " Name the columns with --columns head=NAME,relation=NAME,tail=NAME."
+            raise DataError(
+                f"{path}, line {number}: the header {cells} {fault}." + advice * ("head" in roles)
+            )
+    return {role: found[0] for role, found in matches.items() if found}
 
 
 def _named_roles(cells: list[str], roles: Roles) -> int:
     """How many roles the row names, or 0 if it does not look like a header."""
-    positions = _positions(cells, roles).values()
+    positions = [found[0] for groups in roles.values() if (found := _matches(cells, groups))]
     # One-letter names are also what toy graphs call their entities, so they count only as a set.
     letters = sorted(_plain(cells[i]) for i in positions) in (["h", "r", "t"], ["o", "p", "s"])
     usual = roles is FACT_ROLES and not letters
@@ -136,7 +170,8 @@ def _select(
         if cells == header:  # Joined files repeat their header.
             continue
         width = width or len(cells)
-        if len(cells) > width and any(cells[width:]):
+        # Where the last cell may be empty, one too many means that the others have shifted.
+        if len(cells) > width and (any(cells[width:]) or (header and width > required)):
             hint = "" if header or required == 1 else " Say which to use with --columns."
             raise DataError(
                 f"{path}, line {number}: {len(cells)} columns where {width} were expected. "

@@ -28,7 +28,7 @@ def read_graph(data: Sequence[Path], *, seed: int = 0, columns: str | None = Non
     """Read files or a folder. The result does not depend on the order of the rows."""
     sources = find_sources(data)
     if sources.unused:
-        logger.info("Not used: %s", ", ".join(path.name for path in sources.unused))
+        logger.warning("Not used: %s", ", ".join(path.name for path in sources.unused))
     reader = _FactReader(columns)
     # Where a fact is in two splits the earlier one keeps it, so no test fact is trained on.
     files = sorted(sources.facts, key=lambda file: file[1])
@@ -111,11 +111,16 @@ def _is_name(text: str) -> bool:
 
 def _only_first_stands_apart(facts: Ints) -> bool:
     """An unrecognised header looks like the one fact whose three names occur nowhere else."""
-    if len(facts) < 4:
+    others = facts[(facts != facts[:1]).any(axis=1)]
+    if (
+        len(others) < 3
+        or facts[0, 1] in others[:, 1]
+        or np.isin(others[:, ::2], facts[0, ::2]).any()
+    ):
         return False
-    degrees, uses = np.bincount(facts[:, [0, 2]].ravel()), np.bincount(facts[:, 1])
-    apart = (uses[facts[:, 1]] == 1) & (degrees[facts[:, 0]] == 1) & (degrees[facts[:, 2]] == 1)
-    return bool(apart[0]) and apart.sum() <= max(1, len(facts) // 20)
+    degrees, uses = np.bincount(others[:, ::2].ravel()), np.bincount(others[:, 1])
+    apart = (uses[others[:, 1]] == 1) & (degrees[others[:, ::2]] == 1).all(axis=1)
+    return bool(apart.sum() <= len(others) // 20)
 
 
 def _vocabulary(numbers: dict[str, int], files: list[Path]) -> tuple[Vocabulary, Ints]:

@@ -1,5 +1,6 @@
 """Deciding from their names what the user's files are for."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 from linkcast.errors import DataError
 from linkcast.graph.delimited import SUFFIXES
 from linkcast.graph.graph import Split
+
+logger = logging.getLogger(__name__)
 
 _SPLITS = {
     "train": Split.TRAIN,
@@ -43,16 +46,23 @@ def find_sources(data: Sequence[Path]) -> Sources:
     files = _files_in(data[0]) if in_folder else list(data)
     sources = Sources(keeps_split=in_folder and any(_role(path) == "train" for path in files))
     for path in files:
-        role = _role(path)
-        if len(files) > 1 and role in ("entities", "relations"):
+        role = _role(path) if in_folder or len(files) > 1 else ""
+        if role in ("entities", "relations"):
             getattr(sources, role).append(readable(path))
-        elif (len(files) > 1 and role in _NOT_FACTS) or (
-            sources.keeps_split and role not in _SPLITS
+        elif sources.keeps_split and role in _SPLITS:
+            sources.facts.append((readable(path), _SPLITS[role]))
+        elif (
+            sources.keeps_split
+            or role in _NOT_FACTS
+            or (in_folder and _format(path) not in SUFFIXES)
         ):
             sources.unused.append(path)
         else:
-            split = _SPLITS[role] if sources.keeps_split else Split.TRAIN
-            sources.facts.append((readable(path), split))
+            if role == "test":
+                logger.warning(
+                    "%s is split anew with the rest. A folder with train.* keeps its split.", path
+                )
+            sources.facts.append((readable(path), Split.TRAIN))
     if not sources.facts:
         raise DataError(f"{data[0]}: found no file of facts ({', '.join(SUFFIXES)}, or gzipped).")
     return sources
@@ -66,17 +76,13 @@ def readable(path: Path) -> Path:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.iterdir()
-        if path.is_file()
-        and not path.name.startswith((".", "~$"))
-        and (_format(path) in SUFFIXES or _role(path) in (*_SPLITS, "entities", "relations"))
-    )
+    return sorted(x for x in folder.iterdir() if x.is_file() and not x.name.startswith((".", "~$")))
 
 
 def _role(path: Path) -> str:
-    return path.name.lower().split(".")[0]
+    """The name of a file of data, less its format. `train.py` and `train.tsv.bak` have no role."""
+    is_data = _format(path) in ("", *SUFFIXES, *_OTHER_FORMATS)
+    return Path(path.name.lower().removesuffix(".gz")).stem if is_data else ""
 
 
 def _format(path: Path) -> str:

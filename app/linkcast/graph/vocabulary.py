@@ -1,9 +1,9 @@
 """The names of a graph's entities or relations."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from rapidfuzz import fuzz, process
@@ -13,6 +13,7 @@ from linkcast.errors import AmbiguousNameError, UnknownNameError
 
 MAX_NAME_LENGTH = 2_000
 _SUGGESTIONS = 5
+_MOST_IDS_LISTED = 50
 _NONE = np.empty(0, dtype=np.int64)
 
 
@@ -39,29 +40,34 @@ class Vocabulary:
             return position
         owners = self._by_label.get(name)
         if owners is None:
-            raise UnknownNameError(f"{field}: unknown name {name!r}.", field=field)
+            message = f"{field}: unknown name {name!r}."
+            raise UnknownNameError(message, field=field, suggest=partial(self.suggest, name))
         if len(owners) > 1:
-            ids = [self.ids[owner] for owner in owners]
-            listed = ", ".join(ids[:20]) + (", ..." if len(ids) > 20 else "")
-            raise AmbiguousNameError(
-                f"{field}: the label {name!r} belongs to {len(ids)} ids: {listed}. Use an id.",
-                field=field,
-                suggestions=ids[:1000],
-            )
+            ids = [self.ids[owner] for owner in owners[:_MOST_IDS_LISTED]]
+            listed = ", ".join(ids) + (", ..." if len(owners) > len(ids) else "")
+            message = f"{field}: the label {name!r} belongs to {len(owners)} ids: {listed}."
+            raise AmbiguousNameError(message, field=field, suggest=ids.copy)
         return owners[0]
+
+    def find_all(self, names: Sequence[str], field: str) -> Ints:
+        """Distinct and ascending."""
+        return np.unique(np.array([self.find(name, field) for name in names], dtype=np.int64))
 
     def of_types(self, types: Sequence[str]) -> Ints:
         """The ascending positions of the entities that have any of these types."""
-        wanted = {name.strip() for name in types}
+        wanted = frozenset(name.strip() for name in types)
         if unknown := sorted(wanted - self._by_type.keys()):
             raise UnknownNameError(
                 f"types: unknown type {unknown[0]!r}."
                 + ("" if self._by_type else " This graph has no entity types."),
                 field="types",
-                suggestions=closest(unknown[0], list(self._by_type), cutoff=0),
+                suggest=lambda: closest(unknown[0], list(self._by_type), cutoff=0),
             )
-        groups = [self._by_type[name] for name in wanted]
-        return groups[0] if len(groups) == 1 else np.sort(np.concatenate([_NONE, *groups]))
+        return self._union_of_types(wanted)
+
+    def prepare(self) -> None:
+        """Build the look-up tables now, where the first query would otherwise wait for them."""
+        _ = self._by_id, self._by_label, self._by_type
 
     def suggest(self, name: str) -> list[str]:
         """Ids and labels that are spelled like `name`."""
@@ -79,6 +85,13 @@ class Vocabulary:
     @cached_property
     def _by_type(self) -> dict[str, Ints]:
         return {name: np.array(positions) for name, positions in _group(self.types).items()}
+
+    @cached_property
+    def _union_of_types(self) -> Callable[[frozenset[str]], Ints]:
+        by_type = self._by_type
+        return lru_cache(16)(
+            lambda types: np.sort(np.concatenate([_NONE, *(by_type[x] for x in types)]))
+        )
 
     @cached_property
     def _spellings(self) -> tuple[list[str], list[str]]:

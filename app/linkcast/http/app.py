@@ -46,6 +46,7 @@ def create_app(settings: ServeSettings) -> FastAPI:
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
         exception_handlers={HTTPException: _routing_problem, Exception: _unexpected_problem},
     )
+    app.state.versions = [predictor.version for predictor in predictors]
     add_routes(app, service, predictors[0].graph)
     return app
 

@@ -4,6 +4,7 @@ FastAPI's own request handling costs more than a prediction on a small graph. He
 the body's bytes, and the endpoint's bytes are the response.
 """
 
+import asyncio
 from functools import cached_property
 from typing import get_type_hints
 
@@ -13,7 +14,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
-from linkcast.errors import LinkcastError, TooLargeError
+from linkcast.errors import LinkcastError, OverloadedError, TooLargeError
 from linkcast.queries import checking
 from linkcast.serving.messages import Problem, problem_of
 
@@ -43,6 +44,8 @@ class DirectRoute(APIRoute):
             response = Response(await self.endpoint(body), media_type="application/json")
         except LinkcastError as error:
             response = problem_response(problem_of(error))
+        except asyncio.CancelledError:  # Uvicorn's time to shut down has run out.
+            response = problem_response(problem_of(OverloadedError("The service is stopping.")))
         await response(scope, receive, send)
 
     @cached_property

@@ -2,17 +2,19 @@
 
 import gc
 import logging
-import os
 import signal
 import socket
+import sys
 from collections.abc import Callable
 from functools import partial
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from linkcast.errors import InputError
+from linkcast.errors import BundleError, InputError, LinkcastError
+from linkcast.http.app import create_app
 from linkcast.logs import log_to_stderr
 from linkcast.serving.settings import ServeSettings
 
@@ -39,13 +41,11 @@ def bind(host: str, port: int) -> socket.socket:
 
 def run(settings: ServeSettings, on_ready: Callable[[str], None] = lambda _: None) -> None:
     """Serve until interrupted. `on_ready` gets the URL, once the bundles have loaded."""
-    # Idle search threads would otherwise spin on the cores that requests need.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     with bind(settings.host, settings.port) as listener:
         # Built here even for several workers, so that a bad bundle is one clear error.
-        app = _build(settings)
+        app = create_app(settings)
         config = uvicorn.Config(
-            app if settings.workers == 1 else partial(_build, settings),
+            app if settings.workers == 1 else partial(_in_worker, settings, app.state.versions),
             factory=settings.workers > 1,
             workers=settings.workers,
             ws="none",
@@ -68,16 +68,32 @@ def run(settings: ServeSettings, on_ready: Callable[[str], None] = lambda _: Non
                 signal.signal(stop, server.handle_exit)
             serve = partial(server.run, [listener])
         else:
-            serve = partial(Multiprocess(config, [listener]).run)
+            serve = partial(_Workers(config, [listener]).run)
         logger.info("Serving at %s (try it at %s/docs)", url, url)
         on_ready(url)
         gc.collect()
         serve()
 
 
-def _build(settings: ServeSettings) -> FastAPI:
-    # Imported late, since FAISS reads the environment as it loads.
-    from linkcast.http.app import create_app
+class _Workers(Multiprocess):
+    def terminate_all(self) -> None:
+        # Held open here, the port would go on taking connections that no worker will answer.
+        self.sockets[0].close()
+        super().terminate_all()
 
+    def run(self) -> None:
+        super().run()
+        if any(process.exitcode == STARTUP_FAILURE for process in self.processes):
+            raise LinkcastError("A worker could not start; the cause is above.")
+
+
+def _in_worker(settings: ServeSettings, versions: list[str]) -> FastAPI:
     log_to_stderr()
-    return create_app(settings)
+    try:
+        app = create_app(settings)
+        if app.state.versions != versions:
+            raise BundleError("A bundle was replaced, so this worker would differ from the rest.")
+    except LinkcastError as error:
+        logger.error("Error: %s", error)
+        sys.exit(STARTUP_FAILURE)  # With any other status, uvicorn would try again for ever.
+    return app

@@ -33,14 +33,16 @@ class Batcher(Generic[Item, Result]):
         if self._waiting >= self._max_waiting:
             raise OverloadedError("Too many queries are waiting. Try again shortly.")
         results: list[Result] = []
-        for start in range(0, len(items), self._batch_size):
-            part = items[start : start + self._batch_size]
-            future = asyncio.get_running_loop().create_future()
-            self._queue.append((part, future))
-            self._waiting += len(part)
-            if self._worker is None or self._worker.done():
-                self._worker = asyncio.create_task(self._drain())
-            results += await future
+        self._waiting += len(items)
+        try:
+            for start in range(0, len(items), self._batch_size):
+                future = asyncio.get_running_loop().create_future()
+                self._queue.append((items[start : start + self._batch_size], future))
+                if self._worker is None or self._worker.done():
+                    self._worker = asyncio.create_task(self._drain())
+                results += await future
+        finally:
+            self._waiting -= len(items)
         return results
 
     async def _drain(self) -> None:
@@ -49,7 +51,6 @@ class Batcher(Generic[Item, Result]):
             callers = []
             while self._queue and len(items) + len(self._queue[0][0]) <= self._batch_size:
                 part, future = self._queue.popleft()
-                self._waiting -= len(part)
                 if not future.done():
                     callers.append((future, slice(len(items), len(items) + len(part))))
                     items += part

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
@@ -25,7 +26,8 @@ _LARGEST_VALUE = 2**18
 def redis_client(url: str) -> Redis:
     """Connects on first use."""
     try:
-        return Redis.from_url(url, retry=Retry(NoBackoff(), 0), protocol=2)
+        # The library's own timeout can swallow the cancellation that enforces ours.
+        return Redis.from_url(url, retry=Retry(NoBackoff(), 0), socket_timeout=None, protocol=2)
     except ValueError:
         # The library's message may quote the URL, and so its password.
         raise InputError(
@@ -41,17 +43,19 @@ class RedisCache:
     def __init__(self, url: str, seconds_to_live: int) -> None:
         self._client = redis_client(url)
         self._seconds_to_live = seconds_to_live
-        self._reads = Batcher(self._read, batch_size=512, max_waiting=8_192)
+        self._reads = Batcher(self._read, batch_size=256, max_waiting=32_768)
         self._unwritten: dict[bytes, bytes] = {}
         self._unwritten_bytes = 0
         self._writer: asyncio.Task[None] | None = None
         self._probe: asyncio.Task[None] | None = None
 
     async def get(self, keys: Sequence[bytes]) -> Sequence[bytes | None]:
-        try:
-            return [None] * len(keys) if self._probe else await self._reads.submit(keys)
-        except OverloadedError:
-            return [None] * len(keys)
+        """One deadline covers the wait for other requests' reads and all of this one's."""
+        if not self._probe:
+            with suppress(OverloadedError, TimeoutError):
+                async with asyncio.timeout(READ_DEADLINE):
+                    return await self._reads.submit(keys)
+        return [None] * len(keys)
 
     def put(self, key: bytes, value: bytes) -> None:
         """Write later, or never if Redis cannot keep up."""

@@ -19,52 +19,57 @@ from linkcast.serving.messages import ModelId
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_BATCHES_WAITING = 32
-_RELATION_QUERIES_PER_STEP = 16
+_MOST_QUERIES_WAITING = 32_768
+_MOST_TRIPLES_WAITING = 500_000
+_MOST_SLOW_ITEMS_WAITING = 1_024
+# For items that each read a whole table, so that no batch holds the one thread for long.
+_SLOW_ITEMS_PER_STEP = 8
 
 
 class ServedModel:
     def __init__(self, predictor: Predictor, executor: Executor) -> None:
         self.id = ModelId(name=predictor.name, version=predictor.version)
-        self._predictor = predictor
         self._executor = executor
-        self.entity_queries = self._batcher(self._predict_entities, QUERIES_PER_STEP)
-        self.relation_queries = self._batcher(self._predict_relations, _RELATION_QUERIES_PER_STEP)
+        queries, triples, relations = QUERIES_PER_STEP, TRIPLES_PER_STEP, _SLOW_ITEMS_PER_STEP
+        if predictor.is_ensemble:
+            queries, triples, relations = _SLOW_ITEMS_PER_STEP, _SLOW_ITEMS_PER_STEP, 1
+        self.entity_queries: Batcher[TailQuery | HeadQuery, Answer] = self._batcher(
+            lambda asked: list(map(_encoded, predictor.answer(asked))),
+            queries,
+            _MOST_QUERIES_WAITING,
+        )
+        self.relation_queries: Batcher[RelationQuery, Answer] = self._batcher(
+            lambda asked: [_encoded(predictor.answer_relation(query)) for query in asked],
+            relations,
+            _MOST_SLOW_ITEMS_WAITING,
+        )
         self.triples: dict[Direction, Batcher[Triple, Score | NameLookupError]] = {
             direction: self._batcher(
-                partial(predictor.score_checked, direction=direction), TRIPLES_PER_STEP
+                partial(predictor.score_checked, direction=direction),
+                triples,
+                _MOST_TRIPLES_WAITING,
             )
             for direction in ("tail", "head")
         }
-
-    def _batcher(
-        self, compute: Callable[[list[Item]], Sequence[Result]], size: int
-    ) -> Batcher[Item, Result]:
-        return Batcher(
-            lambda items: asyncio.get_running_loop().run_in_executor(
-                self._executor, compute, items
-            ),
-            batch_size=size,
-            max_waiting=_BATCHES_WAITING * size,
+        self.suggestions: Batcher[NameLookupError, list[str]] = self._batcher(
+            lambda errors: [error.suggestions for error in errors],
+            _SLOW_ITEMS_PER_STEP,
+            _MOST_SLOW_ITEMS_WAITING,
         )
 
-    def _predict_entities(self, queries: list[TailQuery | HeadQuery]) -> list[Answer]:
-        return [
-            result if isinstance(result, NameLookupError) else _encoded(result)
-            for result in self._predictor.answer(queries)
-        ]
-
-    def _predict_relations(self, queries: list[RelationQuery]) -> list[Answer]:
-        answers: list[Answer] = []
-        for query in queries:
-            try:
-                options = query.model_dump(exclude={"model"})
-                answers.append(_encoded(self._predictor.predict_relation(**options)))
-            except NameLookupError as error:
-                answers.append(error)
-        return answers
+    def _batcher(
+        self, compute: Callable[[list[Item]], Sequence[Result]], size: int, max_waiting: int
+    ) -> Batcher[Item, Result]:
+        loop = asyncio.get_running_loop
+        return Batcher(
+            lambda items: loop().run_in_executor(self._executor, compute, items),
+            batch_size=size,
+            max_waiting=max_waiting,
+        )
 
 
-def _encoded(predictions: object) -> bytes:
+def _encoded(result: object) -> Answer:
+    if isinstance(result, NameLookupError):
+        return result
     # orjson's result keeps its spare room, several times the size that the cache would count.
-    return bytes(memoryview(orjson.dumps(predictions)))
+    return bytes(memoryview(orjson.dumps(result)))

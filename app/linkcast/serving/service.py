@@ -7,14 +7,21 @@ from typing import Any
 
 import orjson
 
-from linkcast.errors import InputError, NameLookupError, TooLargeError, UnknownNameError
-from linkcast.names import unknown_model
+from linkcast.errors import (
+    InputError,
+    NameLookupError,
+    TooLargeError,
+    UnknownNameError,
+    unknown_model,
+)
 from linkcast.predictor import Predictor
 from linkcast.queries import HeadQuery, RelationQuery, TailQuery
 from linkcast.serving.batcher import Batcher
 from linkcast.serving.cache import Answer, AnswerCache, Query
 from linkcast.serving.messages import MAX_PREDICTIONS, BatchRequest, ScoreRequest, problem_of
 from linkcast.serving.served_model import ServedModel
+
+_MOST_SUGGESTED = 32
 
 
 class Service:
@@ -67,6 +74,7 @@ class Service:
     async def score(self, request: ScoreRequest) -> bytes:
         model = self._model(request.model)
         scores = await model.triples[request.direction].submit(request.triples)
+        await _find_suggestions(model, scores)
         return orjson.dumps({"model": model.id, "results": scores}, default=_item)
 
     async def close(self) -> None:
@@ -85,8 +93,20 @@ class Service:
         self, model: ServedModel, batcher: Batcher[Query, Answer], queries: list[Query]
     ) -> list[Answer]:
         if self._cache is None:
-            return await batcher.submit(queries)
-        return await self._cache.answers(model.id["version"], queries, batcher.submit)
+            answers = await batcher.submit(queries)
+        else:
+            answers = await self._cache.answers(model.id["version"], queries, batcher.submit)
+        await _find_suggestions(model, answers)
+        return answers
+
+
+async def _find_suggestions(model: ServedModel, results: Sequence[object]) -> None:
+    """Off the event loop, and for a bounded number of one request's unknown names."""
+    if errors := [x for x in results if isinstance(x, UnknownNameError)]:
+        searched = list({str(error): error for error in errors}.values())[:_MOST_SUGGESTED]
+        found = dict(zip(map(str, searched), await model.suggestions.submit(searched), strict=True))
+        for error in errors:
+            error.suggestions = found.get(str(error), [])
 
 
 def _predictions(answer: Answer, *, rerank: bool = False) -> dict[str, Any]:

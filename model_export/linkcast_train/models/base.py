@@ -1,5 +1,8 @@
 """What every model shares: the entity table, the tail bias and the penalties' building blocks."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -50,9 +53,21 @@ class Model(nn.Module):
         count = len(self.relation)
         shifts = torch.randint(1, count, (_RIVAL_RELATIONS + 1, len(heads)), device=heads.device)
         shifts[0] = 0
-        queries = self.query(heads.repeat(len(shifts), 1), ((relations + shifts) % count).flatten())
+        with self._keeping_statistics():
+            asked = ((relations + shifts) % count).flatten()
+            queries = self.query(heads.repeat(len(shifts), 1), asked)
         scores = (queries.view(len(shifts), *tails.shape) * tails).sum(2)
         return -scores.log_softmax(0)[0]
+
+    @contextmanager
+    def _keeping_statistics(self) -> Iterator[None]:
+        """Batch norm's running statistics must describe real queries alone."""
+        norms = [(x, x.momentum) for x in self.modules() if isinstance(x, nn.BatchNorm1d)]
+        for norm, _ in norms:
+            norm.momentum = 0.0
+        yield
+        for norm, momentum in norms:
+            norm.momentum = momentum
 
 
 class Dropout(nn.Module):

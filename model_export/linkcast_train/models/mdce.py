@@ -65,8 +65,8 @@ def _affine(norm: nn.BatchNorm1d, statistics: Tensor | None) -> tuple[Tensor, Te
     """The scale and shift that `norm` applies, given a batch's statistics or using its own."""
     mean, variance = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
     if statistics is not None:
-        mean.lerp_(statistics[0].detach(), 0.1)
-        variance.lerp_(statistics[1].detach(), 0.1)
+        for running, seen in zip((mean, variance), statistics.detach(), strict=True):
+            running.lerp_(seen, norm.momentum or 0.0)
         mean, variance = statistics
     scale = norm.weight * (variance + norm.eps).rsqrt()
     return scale, norm.bias - mean * scale
