@@ -61,7 +61,7 @@ def _read_files(path: Path, manifest: Manifest) -> Bundle:
     for index, member in enumerate(members):
         # FAISS reads the table through raw pointers, and checksums do not show who wrote a bundle.
         rows, answers = len(graph.entities), np.array(member.replay.answers)
-        fits = (member.table.ndim, len(member.table), member.table.dtype) == (2, rows, np.float32)
+        fits = member.table.shape[:-1] == (rows,) and member.table.dtype == np.float32
         if not fits or np.any((answers < 0) | (answers >= rows)):
             table = path / layout.member_file(index, layout.TABLE)
             raise BundleError(f"{table}: does not fit the bundle's entities or stored answers.")
