@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from pykeen.evaluation import RankBasedEvaluator
 from pykeen.models import ComplEx
-from pykeen.training import LCWATrainingLoop
+from pykeen.training import LCWATrainingLoop, TrainingCallback
 from pykeen.triples import CoreTriplesFactory
 
 from linkcast.downloads import local_copy
@@ -77,6 +77,15 @@ def mdce_products(settings, size):
     return step * size.queries / batch
 
 
+class EpochClock(TrainingCallback):
+    def __init__(self):
+        super().__init__()
+        self.ends = []
+
+    def post_epoch(self, epoch, epoch_loss, **_):
+        self.ends.append(time.perf_counter())
+
+
 def pykeen_times(graph, queries, share):
     random = np.random.default_rng(0)
     train, test = (torch.tensor(graph.facts_of(x)).long() for x in (Split.TRAIN, Split.TEST))
@@ -84,9 +93,11 @@ def pykeen_times(graph, queries, share):
     sizes = len(graph.entities), len(graph.relations)
     factory = CoreTriplesFactory.create(part, *sizes, create_inverse_triples=True)
     model = ComplEx(triples_factory=factory, embedding_dim=200, loss="crossentropy", random_seed=0)
-    loop = LCWATrainingLoop(model, factory, optimizer="adam", automatic_memory_optimization=False)
+    loop = LCWATrainingLoop(model=model, triples_factory=factory, optimizer="adam", automatic_memory_optimization=False)
     asked = len(part[:, :2].unique(dim=0)) + len(part[:, 1:].unique(dim=0))
-    epoch = timed(lambda: loop.train(factory, 1, batch_size=BATCH, use_tqdm=False))
+    clock = EpochClock()
+    loop.train(factory, 2, batch_size=BATCH, use_tqdm=False, callbacks=clock)
+    epoch = clock.ends[1] - clock.ends[0]
 
     sample, known = test[random.random(len(test)) < share], torch.tensor(graph.facts).long()
     options = {"batch_size": 256, "additional_filter_triples": [known], "use_tqdm": False}
@@ -104,8 +115,8 @@ def main():
     size = trained.size()
 
     settings = Settings(model="complex", dim=400, batch_size=BATCH, epochs=1)
-    ours = our_epoch(trained, settings), our_evaluation(Plan(graph, trained, settings))
     theirs = pykeen_times(graph, size.queries, arguments.share)
+    ours = our_epoch(trained, settings), our_evaluation(Plan(graph, trained, settings))
     for name, a, b in zip(("ComplEx epoch", "evaluation"), ours, theirs, strict=True):
         print(f"{name}: linkcast {a:.1f} s, PyKEEN {b:.0f} s, ratio {b / a:.1f}")
 

@@ -19,7 +19,7 @@ from linkcast_train.recipes import Plan
 
 logger = logging.getLogger(__name__)
 
-_SECONDS_TO_FINISH = 1.5
+_SECONDS_TO_FINISH = 2.0
 _EXPORTED_BYTES_PER_SECOND = 1e8
 # A checkpoint holds up to four copies of the weights, and the export must still follow it.
 _CHECKPOINT_IN_EXPORTS = 5

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 # No trial may take more than this share of the budget, so that there are several.
 _TRIAL_SHARE = 1 / 12
-_SECONDS_TO_FINISH = 1.5
+_SECONDS_TO_FINISH = 2.0
 
 
 def tune_settings(
