@@ -93,7 +93,9 @@ def pykeen_times(graph, queries, share):
     sizes = len(graph.entities), len(graph.relations)
     factory = CoreTriplesFactory.create(part, *sizes, create_inverse_triples=True)
     model = ComplEx(triples_factory=factory, embedding_dim=200, loss="crossentropy", random_seed=0)
-    loop = LCWATrainingLoop(model=model, triples_factory=factory, optimizer="adam", automatic_memory_optimization=False)
+    loop = LCWATrainingLoop(
+        model=model, triples_factory=factory, optimizer="adam", automatic_memory_optimization=False
+    )
     asked = len(part[:, :2].unique(dim=0)) + len(part[:, 1:].unique(dim=0))
     clock = EpochClock()
     loop.train(factory, 2, batch_size=BATCH, use_tqdm=False, callbacks=clock)

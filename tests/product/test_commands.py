@@ -1,6 +1,7 @@
 """The commands, as a user runs them."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -113,6 +114,12 @@ def test_predict_prints_a_table_in_which_names_stay_text(bundle, model):
     )
     assert [line.split()[2] for line in printed.splitlines()[1:]] == [row[0] for row in expected]
     assert r"<b>雪</b>\x1b[2J" in printed
+
+
+def test_a_terminal_without_unicode_gets_escapes(bundle):
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    printed = run("predict", bundle, *PREDICT, "-k", 60, "--include-known", env=ascii_only).stdout
+    assert r"<b>\u96ea</b>" in printed
 
 
 def test_evaluate_takes_a_file_of_facts(bundle, tmp_path):

@@ -127,6 +127,7 @@ def test_a_first_fact_is_not_taken_for_a_header(tmp_path, first):
         ("head,relation,tail,note\n2,4-D,likes,b,\n", "line 2: 5 columns where 4"),
         ("gene,interaction,gene\n" + CSV, "line 1: .* If it is a header"),
         (("drug,effect,disease\n" + CSV) * 2, "line 1: .* If it is a header"),
+        ("".join(f"a{i},b{i},r\n" for i in range(20)), "Pass --columns head,tail,relation"),
         ("a,b;c,d;e\n", "both ',' and ';'"),
         (CSV.encode("utf-16"), "not UTF-8"),
         ("a,r,café\n".encode("latin-1"), "not UTF-8"),

@@ -1,8 +1,9 @@
 """The `linkcast` command. Each command imports its work when it runs, so help is instant."""
 
+import io
 import sys
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -49,6 +50,8 @@ def _linkcast(
 
 def main() -> None:
     log_to_stderr()
+    # A terminal that cannot show a name gets its escapes.
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
         app(prog_name="linkcast")
     except (LinkcastError, OSError) as error:

@@ -102,6 +102,8 @@ class _FactReader:
                 f"rows. If it is a header, pass --columns 'head={head},relation={relation},"
                 f"tail={tail}'. If it is a fact, put the header head, relation, tail above it."
             )
+        if split == Split.TRAIN and not table.has_header and not self._columns:
+            _check_column_order(path, facts)
         return facts
 
 
@@ -121,6 +123,18 @@ def _only_first_stands_apart(facts: Ints) -> bool:
     degrees, uses = np.bincount(others[:, ::2].ravel()), np.bincount(others[:, 1])
     apart = (uses[others[:, 1]] == 1) & (degrees[others[:, ::2]] == 1).all(axis=1)
     return bool(apart.sum() <= len(others) // 20)
+
+
+def _check_column_order(path: Path, facts: Ints) -> None:
+    """Files in another order are common, and relations are far fewer than entities."""
+    heads, relations, tails = (np.count_nonzero(np.bincount(column)) for column in facts.T)
+    if relations >= 20 and relations >= 5 * min(heads, tails):
+        order = "head,tail,relation" if tails <= heads else "relation,head,tail"
+        raise DataError(
+            f"{path}: its columns hold {heads:,}, {relations:,} and {tails:,} distinct names, so "
+            f"the relation may not be the second. Pass --columns {order} or, if it is, "
+            "--columns head,relation,tail."
+        )
 
 
 def _vocabulary(numbers: dict[str, int], files: list[Path]) -> tuple[Vocabulary, Ints]:
