@@ -23,7 +23,8 @@ logger = logging.getLogger(__name__)
 # Above the 60 s after which most gateways drop an idle connection, so that they close first.
 _KEEP_ALIVE = 75
 _SHUTDOWN = 10
-_WORKER_SILENCE = 120
+# Uvicorn kills a worker that is silent for this long. A large bundle can outlast its own 5 s.
+_WORKER_SILENCE = 20
 
 
 def bind(host: str, port: int) -> socket.socket:
