@@ -40,6 +40,8 @@ def default_values(
             "learning_rate": 0.2,
             "weight_decay": 0.0,
         }
+        if model in CONVOLUTIONAL:
+            values |= {"learning_rate": 0.05, "matrix_rate_factor": 0.1}
     return values
 
 

@@ -12,7 +12,7 @@ from linkcast_train.settings import CONVOLUTIONAL, Settings
 
 _ONNX_LIMIT = 2**31 - 2**24
 _RUNTIME = 2**29
-_BYTES_PER_FACT = 160
+_BYTES_PER_FACT = 400
 
 
 def check_memory(graph: TrainingGraph, settings: Settings, device: torch.device) -> None:
