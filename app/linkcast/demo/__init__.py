@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from linkcast.serving.settings import ServeSettings
 GRAPH = Path(__file__).parent / "world"
 
 _TIME_LIMIT = 50
+_SHOWN_RELATIONS = ("borders", "is_on", "pays_in", "speaks")
 _SHOWN_PER_RELATION = 2
 _EXAMPLE = {"head": "Switzerland", "relation": "speaks", "k": 5}
 
@@ -46,7 +48,7 @@ def _show_recovered(bundle: Path) -> None:
     entities, relations = graph.entities, graph.relations
     tests = np.random.default_rng(0).permutation(graph.facts_of(Split.TEST))
     seen = graph.index(graph.facts_of(Split.TRAIN, Split.VALID))
-    recovered: dict[int, list[list[str]]] = {}
+    recovered: dict[str, list[list[str]]] = defaultdict(list)
     given = seen.answers_of_each(tests[:, 0], directed(tests[:, 1], for_head=False))
     for (head, relation, tail), answers in zip(tests, given, strict=True):
         exclude = [entities.ids[answer] for answer in answers]
@@ -55,10 +57,10 @@ def _show_recovered(bundle: Path) -> None:
         )
         if first.entity == entities.ids[tail]:
             row = [entities.label(head), relations.label(relation), first.label]
-            recovered.setdefault(relation, []).append(row)
+            recovered[relations.ids[relation]].append(row)
     count = sum(map(len, recovered.values()))
     print(f"\nOf {len(tests)} facts hidden from training, {count} were the model's first answer:\n")
-    rows = [row for _, some in sorted(recovered.items()) for row in some[:_SHOWN_PER_RELATION]]
+    rows = [row for name in _SHOWN_RELATIONS for row in recovered[name][:_SHOWN_PER_RELATION]]
     print_table(["head", "relation", "predicted tail"], rows)
     print("\nFacts from GeoNames (geonames.org), CC BY 4.0.\n", flush=True)
 

@@ -19,7 +19,8 @@ _SPLITS = {
     "dev": Split.VALID,
     "test": Split.TEST,
 }
-_NOT_FACTS = {"valid_negatives", "test_negatives", "readme", "license"}
+_NOT_FACTS = {"valid_negatives", "test_negatives"}
+_PROSE = {"readme", "license", "licence", "notice"}
 _OTHER_FORMATS = {
     *(".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods", ".zip"),
     *(".nt", ".nq", ".ttl", ".rdf", ".owl", ".xml"),
@@ -76,7 +77,8 @@ def readable(path: Path) -> Path:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    return sorted(x for x in folder.iterdir() if x.is_file() and not x.name.startswith((".", "~$")))
+    visible = (x for x in folder.iterdir() if x.is_file() and not x.name.startswith((".", "~$")))
+    return sorted(path for path in visible if path.stem.lower() not in _PROSE)
 
 
 def _role(path: Path) -> str:
