@@ -65,7 +65,10 @@ def find_sources(data: Sequence[Path]) -> Sources:
                 )
             sources.facts.append((readable(path), Split.TRAIN))
     if not sources.facts:
-        raise DataError(f"{data[0]}: found no file of facts ({', '.join(SUFFIXES)}, or gzipped).")
+        raise DataError(
+            f"{data[0]}: found no file of facts ({', '.join(SUFFIXES)}, or gzipped). "
+            "Files named entities.* and relations.* hold labels."
+        )
     return sources
 
 
