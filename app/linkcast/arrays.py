@@ -10,6 +10,11 @@ Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 
 
+def all_finite(values: Floats) -> bool:
+    """Without the second array, as large as the first, that `np.isfinite` would build."""
+    return bool(np.isfinite(values.min()) and np.isfinite(values.max()))
+
+
 def concatenated_ranges(starts: Ints, counts: Ints) -> Ints:
     """`range(start, start + count)` for each pair, joined."""
     ends = np.cumsum(counts)

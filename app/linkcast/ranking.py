@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from linkcast.arrays import Floats, Ints
+from linkcast.arrays import Floats, Ints, all_finite
 from linkcast.errors import NumericalError
 from linkcast.graph.facts import KnownFacts, both_directions
 
@@ -33,7 +33,7 @@ def filtered_ranks(score: Scorer, facts: Ints, known: KnownFacts, entities: int)
         asked, span = rows[edges[:-1]], slice(edges[0], edges[-1])
         query_of_fact = np.repeat(np.arange(len(asked)), np.diff(edges))
         scores = score(asked[:, 0], asked[:, 1])
-        if not (np.isfinite(scores.min()) and np.isfinite(scores.max())):
+        if not all_finite(scores):
             raise NumericalError("The model gives scores that are NaN or infinite.")
         targets = scores[query_of_fact, rows[span, 2]]
         counts, answers = known.answers(asked[:, 0], asked[:, 1])

@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from linkcast.arrays import Floats, Ints
+from linkcast.arrays import Floats, Ints, all_finite
 from linkcast.bundle.contents import Member, Replay, agree
 from linkcast.encoder import Encoder
 from linkcast.errors import NumericalError
@@ -59,7 +59,7 @@ class Exporter:
         }
         table = model.table.detach().cpu()
         for name, values in {**weights, "table": table}.items():
-            if not (values.max().isfinite() and values.min().isfinite()):
+            if not all_finite(values.numpy()):
                 raise NumericalError(
                     f"The weights {name!r} hold NaN or infinity; nothing was written."
                 )

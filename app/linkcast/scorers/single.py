@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import faiss
 import numpy as np
 
-from linkcast.arrays import Floats, Ints
+from linkcast.arrays import Floats, Ints, all_finite
 from linkcast.bundle.contents import Bundle, Replay, agree
 from linkcast.bundle.manifest import REPLAY, TABLE, member_file
 from linkcast.encoder import Encoder
@@ -20,7 +20,7 @@ class SingleScorer:
         member = bundle.members[index]
         self._threads = threads or usable_cores()
         self._table = member.table
-        if not (np.isfinite(self._table.min()) and np.isfinite(self._table.max())):
+        if not all_finite(self._table):
             raise NumericalError(
                 f"{bundle.name}/{member_file(index, TABLE)} holds NaN or infinity."
             )
