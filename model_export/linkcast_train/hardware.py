@@ -3,6 +3,7 @@
 import os
 
 import torch
+import torch.utils.deterministic
 
 from linkcast.errors import InputError
 from linkcast.machine import usable_cores
@@ -20,6 +21,7 @@ def prepare_device(name: str) -> torch.device:
         return torch.device("cpu")
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True, warn_only=True)
+    torch.utils.deterministic.fill_uninitialized_memory = False
     return torch.device("cuda")
 
 

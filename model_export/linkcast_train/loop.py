@@ -14,9 +14,10 @@ from linkcast.ranking import summarise
 from linkcast_train.batches import Examples
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.hardware import product_dtype
-from linkcast_train.models import MODELS
+from linkcast_train.models import MODELS, Model
 from linkcast_train.objectives import AllTails, Objective, SampledTails
 from linkcast_train.optimizer import Optimizer
+from linkcast_train.recording import Recorded
 from linkcast_train.schedule import Schedule
 from linkcast_train.settings import Settings
 from linkcast_train.validation import Best, Validation
@@ -38,11 +39,7 @@ class Trainer:
             share = len(self.examples.tails) / len(self.examples) / (len(graph.entities) + 1)
             model.table.data[:, -1] = math.log(share / (1 - share))
         dtype = product_dtype(settings.precision, device)
-        self._objective: Objective = (
-            SampledTails(model, self.examples, dtype)
-            if settings.negatives
-            else AllTails(model, dtype)
-        )
+        self._objective = _objective(model, self.examples, dtype)
         self._optimizer = Optimizer(model)
         self.validation = Validation(graph)
         self.schedule = Schedule(
@@ -132,3 +129,11 @@ class Trainer:
             return {}
         self.schedule.record_check(improved=self._best.consider(self.model, ranks))
         return summarise(ranks)
+
+
+def _objective(model: Model, examples: Examples, dtype: torch.dtype) -> Objective:
+    if model.settings.negatives:
+        return SampledTails(model, examples, dtype)
+    objective = AllTails(model, dtype)
+    can_record = model.table.is_cuda and model.has_fixed_shapes
+    return Recorded(objective, model) if can_record else objective

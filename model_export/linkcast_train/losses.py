@@ -13,7 +13,7 @@ from torch.nn import functional
 
 @dataclass(frozen=True)
 class Labels:
-    """The row and column of each true answer, and how many answers each row has."""
+    """The row and column of each true answer, which may repeat, and each row's number of them."""
 
     rows: Tensor
     columns: Tensor
@@ -21,8 +21,8 @@ class Labels:
 
 
 class Loss(Protocol):
-    def values(self, scores: Tensor, labels: Labels) -> Tensor:
-        """Each row's loss."""
+    def estimate(self, scores: Tensor, drawn: Tensor, counts: Tensor) -> Tensor:
+        """Each row's loss, without bias, from one answer drawn among its `counts`."""
 
     def to_gradient(self, scores: Tensor, labels: Labels) -> None:
         """Overwrite the scores with the gradient of their row's loss."""
@@ -34,17 +34,16 @@ class Softmax:
 
     smoothing: float
 
-    def values(self, scores: Tensor, labels: Labels) -> Tensor:
-        return scores.logsumexp(1) - _dot_targets(
-            scores, labels, self._shares(labels), self.smoothing
-        )
+    def estimate(self, scores: Tensor, drawn: Tensor, counts: Tensor) -> Tensor:
+        return scores.logsumexp(1) - _dot_targets(scores, drawn, 1 - self.smoothing, self.smoothing)
 
     def to_gradient(self, scores: Tensor, labels: Labels) -> None:
-        torch.softmax(scores, 1, out=scores)
-        _subtract_targets(scores, labels, self._shares(labels), self.smoothing)
-
-    def _shares(self, labels: Labels) -> Tensor:
-        return (1 - self.smoothing) / labels.counts[labels.rows]
+        if scores.is_contiguous():
+            torch.softmax(scores, 1, out=scores)
+        else:
+            scores.copy_(scores.softmax(1))
+        shares = (1 - self.smoothing) / labels.counts[labels.rows]
+        _subtract_targets(scores, labels, shares, self.smoothing)
 
 
 @dataclass(frozen=True)
@@ -53,9 +52,9 @@ class Binary:
 
     smoothing: float
 
-    def values(self, scores: Tensor, labels: Labels) -> Tensor:
+    def estimate(self, scores: Tensor, drawn: Tensor, counts: Tensor) -> Tensor:
         softplus = functional.softplus(scores).sum(1)
-        return softplus - _dot_targets(scores, labels, 1 - self.smoothing, self.smoothing)
+        return softplus - _dot_targets(scores, drawn, (1 - self.smoothing) * counts, self.smoothing)
 
     def to_gradient(self, scores: Tensor, labels: Labels) -> None:
         _subtract_targets(scores.sigmoid_(), labels, 1 - self.smoothing, self.smoothing)
@@ -64,10 +63,9 @@ class Binary:
 LOSSES: dict[str, type[Softmax] | type[Binary]] = {"softmax": Softmax, "binary": Binary}
 
 
-def _dot_targets(scores: Tensor, labels: Labels, share: Tensor | float, spread: float) -> Tensor:
-    """The targets are `share` at each answer, plus `spread` divided among all the tails."""
-    at_answers = scores[labels.rows, labels.columns] * share
-    return (spread * scores.mean(1)).index_add(0, labels.rows, at_answers)
+def _dot_targets(scores: Tensor, drawn: Tensor, share: Tensor | float, spread: float) -> Tensor:
+    """The targets are `share` at the drawn answer, plus `spread` divided among all the tails."""
+    return scores.gather(1, drawn[:, None])[:, 0] * share + spread * scores.mean(1)
 
 
 def _subtract_targets(scores: Tensor, labels: Labels, share: Tensor | float, spread: float) -> None:

@@ -7,7 +7,7 @@ from linkcast.machine import usable_memory
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.models import MODELS
 from linkcast_train.models.bilinear import LARGE_RELATION
-from linkcast_train.objectives import MIN_CHUNK, SCORES_PER_CHUNK
+from linkcast_train.objectives import chunk_rows
 from linkcast_train.settings import CONVOLUTIONAL, Settings
 
 _ONNX_LIMIT = 2**31 - 2**24
@@ -30,14 +30,15 @@ def check_memory(graph: TrainingGraph, settings: Settings, device: torch.device)
     if settings.model in CONVOLUTIONAL:
         per_query = settings.dim * (settings.kernels + 9 * settings.branches)
     else:
-        per_query = max(settings.dim, min(model.relation[0].numel(), LARGE_RELATION))
+        per_query = max(settings.dim, min(model.relation[0].numel(), LARGE_RELATION[device.type]))
     state = 2 if settings.optimizer == "adam" else 1
     if settings.negatives:
         # Weights, Adagrad's sums, and the best weights.
         table_copies, scores = 3, batch * (batch + settings.negatives)
     else:
         # Weights, gradient, the products' working copies, and the best weights.
-        table_copies, scores = 4 + state, max(SCORES_PER_CHUNK, MIN_CHUNK * len(graph.entities))
+        table_copies = 4 + state
+        scores = chunk_rows(len(graph.entities), batch, device) * len(graph.entities)
     numbers = table_copies * table + (6 + state) * encoder + scores + 4 * batch * per_query
     needed = 4 * numbers + _BYTES_PER_FACT * len(graph.train) + _RUNTIME
     usable = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else usable_memory()

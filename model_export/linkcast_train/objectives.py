@@ -10,8 +10,10 @@ from linkcast_train.batches import Batch, Examples
 from linkcast_train.losses import LOSSES, Labels, Softmax
 from linkcast_train.models import Model
 
-SCORES_PER_CHUNK = 2**24
-MIN_CHUNK = 256
+_SCORES_PER_CHUNK = {"cpu": 2**24, "cuda": 2**27}
+_MIN_CHUNK = 256
+# A GPU's matrix units are several times slower on sizes that are not multiples of this.
+_ALIGNMENT = {"cpu": 1, "cuda": 8}
 _LOSS_ROWS = 16
 
 
@@ -20,48 +22,66 @@ class Objective(Protocol):
         """Set every parameter's gradient, and estimate the batch's loss without penalties."""
 
 
+def chunk_rows(entities: int, batch_size: int, device: torch.device) -> int:
+    """How many queries are scored against the whole table at once."""
+    return min(batch_size + 1, max(_MIN_CHUNK, _SCORES_PER_CHUNK[device.type] // entities))
+
+
 class AllTails:
-    """Scores each query against the whole table, a chunk of queries at a time."""
+    """Scores each query against the whole table, a chunk of queries at a time.
+
+    No shape here depends on a batch's values, so that a GPU can record the step.
+    """
 
     def __init__(self, model: Model, dtype: torch.dtype) -> None:
         settings, table = model.settings, model.table.detach()
         self._model = model
         self._loss = LOSSES[settings.loss](settings.label_smoothing)
-        rows = min(settings.batch_size + 1, max(MIN_CHUNK, SCORES_PER_CHUNK // len(table)))
+        padded = [size + -size % _ALIGNMENT[table.device.type] for size in table.shape]
+        rows = chunk_rows(len(table), settings.batch_size, table.device)
         # Reused, because fresh memory of this size costs a page fault for every 4 kB.
-        self._scores = table.new_empty(rows, len(table), dtype=dtype)
-        self._table = table if dtype == table.dtype else torch.empty_like(table, dtype=dtype)
+        self._scores = table.new_empty(rows, padded[0], dtype=dtype)
+        self._is_copy = dtype != table.dtype or padded != list(table.shape)
+        self._table = table.new_zeros(padded, dtype=dtype) if self._is_copy else table
         self._gradient = torch.empty_like(table)
         self._product = torch.empty_like(self._table)
 
     def backward(self, batch: Batch) -> Tensor:
-        model = self._model
+        model, table = self._model, self._model.table.detach()
         model.zero_grad()
-        queries, penalty = _encode(model, batch, self._table.dtype)
+        named = _named_entities(model, batch)
+        vectors = table.index_select(0, named).requires_grad_()
+        queries, penalty = _encode(model, batch, vectors, self._table.dtype)
         with torch.no_grad():
-            if self._table.dtype != model.table.dtype:
-                self._table.copy_(model.table)
+            if self._is_copy:
+                self._table[: len(table), : table.shape[1]].copy_(table)
             query_gradient, loss = self._score(queries.to(self._table.dtype), batch)
-        model.table.grad = self._gradient
         ((queries * query_gradient).sum() + penalty).backward()
+        assert vectors.grad is not None
+        model.table.grad = self._gradient.index_add_(0, named, vectors.grad)
         return loss
 
     def _score(self, queries: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         """Fill the table's gradient; return that of the queries, and the loss."""
+        entities, width = self._gradient.shape
+        queries = functional.pad(queries, (0, self._table.shape[1] - width))
         weights = (batch.weights / len(queries))[:, None]
         weighted = (queries * weights).to(queries.dtype)
         query_gradient = torch.empty_like(queries)
         for start in range(0, len(queries), len(self._scores)):
             rows = slice(start, min(start + len(self._scores), len(queries)))
             scores = torch.mm(queries[rows], self._table.T, out=self._scores[: rows.stop - start])
+            labels = _labels(batch, rows)
             if not start:
-                sample = slice(0, min(_LOSS_ROWS, rows.stop))
-                loss = self._loss.values(scores[sample].float(), _labels(batch, sample)).mean()
-            self._loss.to_gradient(scores, _labels(batch, rows))
+                sample = slice(min(_LOSS_ROWS, rows.stop))
+                drawn, counts = batch.drawn_tails[sample], labels.counts[sample]
+                loss = self._loss.estimate(scores[sample, :entities].float(), drawn, counts).mean()
+            self._loss.to_gradient(scores[:, :entities], labels)
             torch.mm(scores, self._table, out=query_gradient[rows])
             torch.mm(scores.T, weighted[rows], out=self._product)
-            (self._gradient.add_ if start else self._gradient.copy_)(self._product)
-        return query_gradient * weights, loss
+            keep = self._gradient.add_ if start else self._gradient.copy_
+            keep(self._product[:entities, :width])
+        return query_gradient[:, :width] * weights, loss
 
 
 class SampledTails:
@@ -74,44 +94,57 @@ class SampledTails:
     def backward(self, batch: Batch) -> Tensor:
         model, negatives = self._model, self._model.settings.negatives
         model.zero_grad()
-        queries, penalty = _encode(model, batch, self._dtype)
+        vectors = self._rows(_named_entities(model, batch))
+        queries, penalty = _encode(model, batch, vectors, self._dtype)
         sampled = torch.randint(len(model.table), (negatives,), device=queries.device)
         candidates = torch.cat([batch.tails, sampled])
         # Less the log of how often a tail is expected here, the sum estimates the full softmax's.
         expected = len(queries) * self._share[candidates] + negatives / len(model.table)
         scores = functional.linear(
             queries.to(self._dtype),
-            model.rows(candidates).to(self._dtype),
+            self._rows(candidates).to(self._dtype),
             -expected.log().to(self._dtype),
         )
-        labels, gradient = _own_columns(len(queries), queries.device), scores.detach()
-        sample = gradient[:_LOSS_ROWS].float()
-        loss = self._loss.values(sample, _own_columns(len(sample), queries.device)).mean()
-        self._loss.to_gradient(gradient, labels)
+        own, gradient = torch.arange(len(queries), device=queries.device), scores.detach()
+        counts, sample = torch.ones_like(own), slice(_LOSS_ROWS)
+        loss = self._loss.estimate(gradient[sample].float(), own[sample], counts[sample]).mean()
+        self._loss.to_gradient(gradient, Labels(own, own, counts))
         torch.autograd.backward([scores, penalty], [gradient.div_(len(queries)), None])
         return loss
 
-
-def _own_columns(count: int, device: torch.device) -> Labels:
-    own = torch.arange(count, device=device)
-    return Labels(own, own, torch.ones_like(own))
+    def _rows(self, entities: Tensor) -> Tensor:
+        return functional.embedding(entities, self._model.table, sparse=True)
 
 
 def _labels(batch: Batch, rows: slice) -> Labels:
+    """The answers of these rows, repeated until they are as many as the batch has room for."""
     offsets = batch.offsets[rows.start : rows.stop + 1]
-    counts = offsets.diff()
-    return Labels(torch.repeat_interleave(counts), batch.tails[offsets[0] : offsets[-1]], counts)
+    places = torch.arange(len(batch.tails), device=offsets.device)
+    places = offsets[0] + places % (offsets[-1] - offsets[0])
+    owners = torch.searchsorted(offsets[1:], places, right=True)
+    return Labels(owners, batch.tails[places], offsets.diff())
 
 
-def _encode(model: Model, batch: Batch, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+def _is_penalised(model: Model) -> bool:
+    return bool(model.settings.n3 or model.settings.dura or model.settings.relation_prediction)
+
+
+def _named_entities(model: Model, batch: Batch) -> Tensor:
+    """The heads, then the drawn tails if a penalty needs them."""
+    return torch.cat([batch.heads, batch.drawn_tails]) if _is_penalised(model) else batch.heads
+
+
+def _encode(
+    model: Model, batch: Batch, vectors: Tensor, dtype: torch.dtype
+) -> tuple[Tensor, Tensor]:
     """The batch's query vectors, and the weighted mean of its penalties."""
     settings, relations = model.settings, batch.relations
     with torch.autocast(relations.device.type, dtype, enabled=dtype != torch.float32):
-        heads = model.rows(batch.heads)
-        queries = model(heads, relations)
+        ends = vectors.split(len(relations))
+        queries = model(ends[0], relations)
         penalty = torch.zeros_like(batch.weights, requires_grad=True).clone()
-        if settings.n3 or settings.dura or settings.relation_prediction:
-            heads, tails = (x[:, : settings.dim] for x in (heads, model.rows(batch.drawn_tails)))
+        if _is_penalised(model):
+            heads, tails = (x[:, : settings.dim] for x in ends)
             if settings.n3:
                 cubed = model.cubed_magnitudes
                 of_relations = cubed(model.relation).index_select(0, relations)

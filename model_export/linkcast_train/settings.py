@@ -31,6 +31,7 @@ class Settings(BaseModel):
     negatives: Annotated[int, Field(ge=0)] = 0
     label_smoothing: Rate = 0.0
     max_query_weight: Annotated[float, Field(ge=1)] = 50.0
+    answers_per_row: Annotated[int, Field(ge=0, le=10**9)] = 0
     input_dropout: Rate = 0.0
     feature_dropout: Rate = 0.0
     hidden_dropout: Rate = 0.0
@@ -62,6 +63,8 @@ class Settings(BaseModel):
             )
         if self.dura and self.model in CONVOLUTIONAL:
             raise ValueError(f"dura is defined for bilinear models, not {self.model}; use dura = 0")
+        if self.answers_per_row and self.loss == "binary":
+            raise ValueError("the binary loss needs all of a query's answers: answers_per_row = 0")
         if self.negatives and (self.loss, self.optimizer, self.label_smoothing) != (
             "softmax",
             "adagrad",

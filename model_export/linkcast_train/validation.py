@@ -23,8 +23,10 @@ def score_all(model: Model, entities: Ints, relations: Ints) -> Floats:
     heads, asked = (
         torch.tensor(x, device=model.table.device).long() for x in (entities, relations)
     )
-    scores: Floats = (model(model.table[heads], asked) @ model.table.T).cpu().numpy()
-    return scores
+    scores: Tensor = model(model.table[heads], asked) @ model.table.T
+    if scores.is_cuda:  # Pinned memory is reused, and takes the copy several times faster.
+        scores = torch.empty_like(scores, device="cpu", pin_memory=True).copy_(scores)
+    return scores.numpy()
 
 
 class Validation:

@@ -135,7 +135,7 @@ def relation_matrices(model):
     ],
 )
 def test_block_models_are_equation_3(name, block_size, shape, large_from, monkeypatch):
-    monkeypatch.setattr(bilinear, "LARGE_RELATION", large_from)
+    monkeypatch.setitem(bilinear.LARGE_RELATION, "cpu", large_from)
     model = random_model(name, block_size=block_size)
     table, matrices = weights_of(model)["table"], relation_matrices(model)
     expected = [table[h] @ matrices[r] @ table.T for h, r in zip(HEADS, ASKED, strict=True)]

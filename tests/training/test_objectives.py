@@ -1,6 +1,7 @@
 """The hand-written gradients against autograd through torch's own losses."""
 
 import copy
+import math
 from collections import Counter
 
 import pytest
@@ -38,26 +39,49 @@ def plain_losses(model, batch):
     return functional.binary_cross_entropy_with_logits(scores, targets, reduction="none").sum(1)
 
 
-@pytest.mark.parametrize("chunk", [7, 256])
+@pytest.mark.parametrize(("chunk", "alignment"), [(7, 8), (256, 1)])
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
 @pytest.mark.parametrize("loss", ["softmax", "binary"])
 @pytest.mark.parametrize("name", MODELS)
-def test_gradients_match_autograd(trained, name, loss, smoothing, chunk, monkeypatch):
-    monkeypatch.setattr(objectives, "SCORES_PER_CHUNK", 1)
-    monkeypatch.setattr(objectives, "MIN_CHUNK", chunk)
+def test_gradients_match_autograd(trained, name, loss, smoothing, chunk, alignment, monkeypatch):
+    monkeypatch.setattr(objectives, "chunk_rows", lambda *_: chunk)
+    monkeypatch.setitem(objectives._ALIGNMENT, "cpu", alignment)
     model, _, batch = prepared(
         trained, model=name, loss=loss, label_smoothing=smoothing, tail_bias=True
     )
     plain = copy.deepcopy(model)
     objective = AllTails(model, torch.float32)
     objective.backward(batch)  # What one step leaves behind must not reach the next.
-    reported = objective.backward(batch)
+    objective.backward(batch)
 
-    losses = plain_losses(plain, batch)
-    (losses * batch.weights).mean().backward()
-    torch.testing.assert_close(reported, losses[: min(chunk, 16)].mean(), rtol=1e-4, atol=1e-4)
+    (plain_losses(plain, batch) * batch.weights).mean().backward()
     for ours, theirs in zip(model.parameters(), plain.parameters(), strict=True):
         torch.testing.assert_close(ours.grad, theirs.grad, rtol=1e-3, atol=2e-4)
+
+
+@pytest.mark.parametrize("loss", ["softmax", "binary"])
+def test_the_reported_loss_is_right_on_average(trained, loss):
+    model, _, batch = prepared(trained, loss=loss, label_smoothing=0.1)
+    objective, counts = AllTails(model, torch.float32), batch.offsets.diff()
+    draws = [
+        batch.tails[batch.offsets[:-1] + turn % counts]
+        for turn in range(math.lcm(*counts[:16].tolist()))
+    ]
+    reported = [objective.backward(batch._replace(drawn_tails=drawn)) for drawn in draws]
+    assert len(draws) > 1
+    torch.testing.assert_close(torch.stack(reported).mean(), plain_losses(model, batch)[:16].mean())
+
+
+@pytest.mark.parametrize("most", [1, 2])
+def test_cutting_queries_into_rows_keeps_an_epochs_gradient(trained, most):
+    gradients = []
+    for answers_per_row in (0, most):
+        model, examples, _ = prepared(trained, answers_per_row=answers_per_row, max_query_weight=2.0)
+        (batch,) = examples.shuffled(len(examples))
+        AllTails(model, torch.float32).backward(batch)
+        gradients.append(model.table.grad)
+    assert batch.offsets.diff().max() == most
+    torch.testing.assert_close(*gradients)
 
 
 def test_penalties_reach_every_gradient(trained):
@@ -94,10 +118,10 @@ def test_a_large_sample_gives_the_full_softmax_gradient(trained):
         assert (ours.grad.to_dense() - theirs.grad).norm() < 0.02 * theirs.grad.norm()
 
 
-@pytest.mark.parametrize("negatives", [0, 5])
-def test_an_epoch_asks_every_training_fact_once_in_each_direction(trained, negatives):
-    seen, settings = Counter(), Settings(negatives=negatives, optimizer="adagrad")
-    for batch in Examples(trained, settings, CPU).shuffled(64):
+@pytest.mark.parametrize("given", [{}, {"negatives": 5}, {"answers_per_row": 2}])
+def test_an_epoch_asks_every_training_fact_once_in_each_direction(trained, given):
+    seen, settings = Counter(), Settings(optimizer="adagrad", **given)
+    for batch in Examples(trained, settings, CPU).shuffled(3):
         for row, query in enumerate(
             zip(batch.heads.tolist(), batch.relations.tolist(), strict=True)
         ):

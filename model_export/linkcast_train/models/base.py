@@ -34,9 +34,10 @@ class Model(nn.Module):
         queries = self.query(heads[:, : self.settings.dim], relations)
         return functional.pad(queries, (0, 1), value=1.0) if self.settings.tail_bias else queries
 
-    def rows(self, entities: Tensor) -> Tensor:
-        # A sparse gradient spares a table of zeros at each step.
-        return functional.embedding(entities, self.table, sparse=True)
+    @property
+    def has_fixed_shapes(self) -> bool:
+        """Whether, on a GPU, the shapes in a step are the same for all batches of one size."""
+        return True
 
     def cubed_magnitudes(self, vectors: Tensor) -> Tensor:
         """Each row's part of the N3 penalty."""

@@ -12,7 +12,7 @@ from linkcast_train.models.base import Dropout, Model
 from linkcast_train.settings import Settings
 
 # From this many numbers in a relation's blocks, a copy for each query costs more than a loop.
-LARGE_RELATION = 16_384
+LARGE_RELATION = {"cpu": 16_384, "cuda": 131_072}
 
 
 class Bilinear(Model):
@@ -31,6 +31,10 @@ class Bilinear(Model):
     def blocks(self) -> Tensor:
         """Indexed by directed relation, row, column and block."""
         return self.relation
+
+    @property
+    def has_fixed_shapes(self) -> bool:
+        return self.relation.shape[1:].numel() < LARGE_RELATION[self.relation.device.type]
 
     def query(self, heads: Tensor, relations: Tensor) -> Tensor:
         return self.after(self._mix(self._times(self.before(heads), relations)))
@@ -61,7 +65,7 @@ class Bilinear(Model):
         blocks = self.blocks().transpose(1, 2) if transpose else self.blocks()
         size, count = blocks.shape[2:]
         vectors = vectors.reshape(-1, size, count)
-        if blocks[0].numel() < LARGE_RELATION or torch.compiler.is_exporting():
+        if self.has_fixed_shapes or torch.compiler.is_exporting():
             return (vectors[:, :, None] * blocks.index_select(0, relations)).sum(1).flatten(1)
         order = relations.argsort(stable=True)
         sizes = relations.bincount(minlength=len(blocks)).tolist()

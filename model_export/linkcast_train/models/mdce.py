@@ -23,15 +23,19 @@ class MDCE(Convolutional):
     def feature_maps(self, patches: Tensor, relations: Tensor) -> Tensor:
         if not self.training:
             return self._fused_kernels(self.relation, None).index_select(0, relations) @ patches
-        present, slots = relations.unique(return_inverse=True)
-        products = (patches @ patches.detach().mT).to(self.relation.dtype)
-        moments = products.new_zeros(len(present), *products.shape[1:])
-        moments = moments.index_add(0, slots, products) / (len(patches) * self.settings.dim)
+        moments = (patches @ patches.detach().mT).to(self.relation.dtype)
+        present, slots = relations, None
+        if not relations.is_cuda:  # On a GPU, finding the distinct ones costs more than it saves.
+            present, slots = relations.unique(return_inverse=True)
+            sums = moments.new_zeros(len(present), *moments.shape[1:])
+            moments = sums.index_add(0, slots, moments)
+        moments = moments / (len(patches) * self.settings.dim)
         # The same values, with the gradient of both factors for the cost of one.
         moments = moments + moments.mT - moments.detach()
         with torch.autocast(patches.device.type, enabled=False):
             kernels = self._fused_kernels(self.relation.index_select(0, present), moments)
-        kernels = kernels.index_select(0, slots)
+        if slots is not None:
+            kernels = kernels.index_select(0, slots)
         # Whole maps are dropped, which is to drop their kernels.
         return (kernels * self.feature_dropout(torch.ones_like(kernels[:, :, :1]))) @ patches
 
