@@ -15,6 +15,7 @@ from linkcast.errors import (
 )
 
 if TYPE_CHECKING:
+    from linkcast.engine import DeviceName, SearchName
     from linkcast.predictor import Predictor
 
 __all__ = [
@@ -31,12 +32,23 @@ __all__ = [
 ]
 
 
-def load(bundle: str | os.PathLike[str], *, threads: int | None = None) -> "Predictor":
-    """Verify a bundle and open it for queries, on `threads` cores (by default, all)."""
+def load(
+    bundle: str | os.PathLike[str],
+    *,
+    threads: int | None = None,
+    search: "SearchName" = "auto",
+    device: "DeviceName" = "auto",
+) -> "Predictor":
+    """Verify a bundle and open it for queries, on `threads` cores (by default, all).
+
+    `search` and `device` are as the options of `linkcast serve`.
+    """
     from linkcast.extras import require
 
     require("cpu")
     from linkcast.bundle.reading import read_bundle
+    from linkcast.engine import choose_engine
     from linkcast.predictor import Predictor
 
-    return Predictor(read_bundle(Path(bundle).expanduser()), threads)
+    engine = choose_engine(threads, search, device)
+    return Predictor(read_bundle(Path(bundle).expanduser()), engine)

@@ -31,3 +31,18 @@ class Score:
 
     score: float
     known: bool
+
+
+@dataclass
+class ModelDetails:
+    """A loaded bundle, and how it is run. An approximate search's recall is measured."""
+
+    name: str
+    version: str
+    members: list[str]
+    entities: int
+    relations: int
+    facts: int
+    device: str
+    search: str
+    recall_at_10: float = 1.0

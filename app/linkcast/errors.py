@@ -38,6 +38,12 @@ class MissingExtraError(InputError):
     code = "missing_extra"
 
 
+class DeviceError(InputError):
+    """The GPU that was asked for cannot be used."""
+
+    code = "device_unusable"
+
+
 class NameLookupError(InputError):
     """A name does not pick out one thing; `suggestions` holds names that would."""
 

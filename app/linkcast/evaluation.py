@@ -7,9 +7,11 @@ import numpy as np
 
 from linkcast.arrays import Floats, Ints, isin_sorted
 from linkcast.bundle.contents import Bundle
+from linkcast.engine import Engine
 from linkcast.errors import InputError
 from linkcast.graph.facts import KnownFacts, both_directions, directed, pack
 from linkcast.graph.graph import Graph, Split
+from linkcast.machine import usable_cores
 from linkcast.ranking import Scorer as ScoreAll
 from linkcast.ranking import filtered_ranks, mean_rank, summarise
 from linkcast.scorers import Scorer, open_scorer
@@ -31,7 +33,7 @@ def evaluate(
     else:
         facts = _not_trained_on(graph, facts)
         known = graph.index(np.unique(np.concatenate([graph.facts, facts]), axis=0))
-    scorer = open_scorer(bundle)
+    scorer = open_scorer(bundle, Engine(usable_cores()), known)
     ranks, baseline = (
         filtered_ranks(score, facts, known, len(graph.entities)).reshape(2, -1)
         for score in (scorer.score_all, _popularity(graph))

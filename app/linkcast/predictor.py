@@ -7,9 +7,10 @@ from typing import Annotated, Any, TypeVar
 import numpy as np
 from pydantic import FailFast, TypeAdapter
 
-from linkcast.answers import Prediction, RelationPrediction, Score
+from linkcast.answers import ModelDetails, Prediction, RelationPrediction, Score
 from linkcast.arrays import Ints, isin_sorted
 from linkcast.bundle.contents import Bundle
+from linkcast.engine import Engine
 from linkcast.errors import InputError, NameLookupError, unknown_model
 from linkcast.graph.facts import directed
 from linkcast.queries import (
@@ -22,7 +23,8 @@ from linkcast.queries import (
     checking,
 )
 from linkcast.scorers import open_scorer
-from linkcast.search.top_k import Found, Wanted, best_of
+from linkcast.search.exact import best_of
+from linkcast.search.protocol import Found, Wanted
 
 T = TypeVar("T")
 
@@ -37,14 +39,24 @@ _NOTHING = np.empty(0, dtype=np.int64)
 class Predictor:
     """A loaded bundle. Get one from `linkcast.load`; it is safe to share across threads."""
 
-    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
+    def __init__(self, bundle: Bundle, engine: Engine) -> None:
         self.name = bundle.name
         self.version = bundle.version
         self.graph = bundle.graph
         self.is_ensemble = len(bundle.members) > 1
         self.graph.entities.prepare()
         self._known = self.graph.index(self.graph.facts)
-        self._scorer = open_scorer(bundle, threads)
+        self._scorer = open_scorer(bundle, engine, self._known)
+        self.details = ModelDetails(
+            name=self.name,
+            version=self.version,
+            members=[x.settings.get("model", "unknown") for x in bundle.members],
+            entities=len(self.graph.entities),
+            relations=len(self.graph.relations),
+            facts=len(self.graph.facts),
+            device="cpu" if self.is_ensemble else engine.device,
+            **self._scorer.describe(),
+        )
 
     def predict_tail(
         self, head: str, relation: str, k: int = 10, **options: Any

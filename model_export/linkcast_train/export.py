@@ -13,6 +13,7 @@ from torch import Tensor
 from linkcast.arrays import Floats, Ints, all_finite
 from linkcast.bundle.contents import Member, Replay, agree
 from linkcast.encoder import Encoder
+from linkcast.engine import Engine
 from linkcast.errors import NumericalError
 from linkcast.graph.graph import Graph
 from linkcast_train.graph import TrainingGraph
@@ -105,7 +106,7 @@ class Exporter:
     def _checked_queries(self, onnx: bytes, heads: Floats, relations: Ints) -> Floats:
         """Torch's query vectors, once ONNX Runtime has matched them alone and in a batch."""
         expected: Floats = self._model(torch.tensor(heads), torch.tensor(relations)).numpy()
-        encoder = Encoder(onnx, len(self._graph.relations))
+        encoder = Encoder(onnx, len(self._graph.relations), Engine(torch.get_num_threads()))
         for rows in (slice(1), slice(None)):
             if not agree(encoder(heads[rows], relations[rows]), expected[rows]).all():
                 raise NumericalError(

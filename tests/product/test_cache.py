@@ -5,7 +5,6 @@ import socket
 
 import pytest
 
-from linkcast.queries import TailQuery
 from linkcast.serving.cache import AnswerCache
 from support.handmade import as_rows, whole_numbers
 from support.processes import free_port, serving, wait_for
@@ -47,20 +46,17 @@ def test_the_local_cache_is_bounded_and_keeps_what_was_used_last():
     cache, computed = AnswerCache(max_bytes=5_000, shared=None), []
 
     async def compute(queries):
-        computed.extend(query.head for query in queries)
-        return [query.head.encode() * 1_000 for query in queries]
+        computed.extend(queries.values())
+        return [key * 1_000 for key in queries]
 
-    def ask(heads, version="v1"):
-        queries = [TailQuery(head=head, relation="r") for head in heads]
-        assert asyncio.run(cache.answers(version, queries, compute)) == [
-            x.encode() * 1_000 for x in heads
-        ]
+    def ask(names):
+        queries = {name.encode(): name for name in names}
+        assert asyncio.run(cache.answers(queries, compute)) == {x: x * 1_000 for x in queries}
 
     for heads in ("aab", "c", "a", "d", "ac", "b"):
         ask(heads)
-    ask("a", version="v2")
     ask(["too large"])
-    assert computed == [*"abcdba", "too large"]
+    assert computed == [*"abcdb", "too large"]
 
 
 def test_every_option_has_its_own_entry(bundle, model):

@@ -9,6 +9,7 @@ import torch
 
 from linkcast.bundle.reading import read_bundle
 from linkcast.encoder import Encoder
+from linkcast.engine import Engine
 from linkcast.graph.graph import Split
 from linkcast.ranking import filtered_ranks, summarise
 from support.processes import run
@@ -52,7 +53,7 @@ def test_evaluate_agrees_with_pykeen(pykeen, tmp_path, name, model, floor):
     report = json.loads(run("evaluate", tmp_path / "bundle", "--json").stdout)
     bundle = read_bundle(tmp_path / "bundle")
     graph, table = bundle.graph, bundle.members[0].table
-    encoder = Encoder(bundle.members[0].encoder, len(graph.relations))
+    encoder = Encoder(bundle.members[0].encoder, len(graph.relations), Engine(1))
 
     def score(entities, relations):
         return encoder(table[entities], relations) @ table.T

@@ -7,6 +7,7 @@ import safetensors.numpy
 import torch
 
 from linkcast.encoder import Encoder
+from linkcast.engine import Engine
 from linkcast.errors import NumericalError
 from linkcast.graph.reading import read_graph
 from linkcast_train.export import Exporter
@@ -32,7 +33,7 @@ def test_the_encoder_gives_the_trainers_scores_at_any_batch_size(graph, name):
         graph, model=name, tail_bias=name != "complex", batch_norm=name == "sparsemult"
     )
     member = exporter.member(trainer.model, {}, [])
-    encoder = Encoder(member.encoder, len(graph.relations))
+    encoder = Encoder(member.encoder, len(graph.relations), Engine(1))
     for size in (1, 2, 300):
         entities, relations = np.arange(size) % len(graph.entities), np.arange(size) % 8
         found = encoder(member.table[entities], relations) @ member.table.T
@@ -75,7 +76,7 @@ def test_names_seen_only_in_test_leave_the_rest_in_place_and_never_lead(tmp_path
 
     entities, relations = np.arange(40), np.arange(40) % 8
     # Both new names sort first, so every other position moves up by one.
-    queries = Encoder(member.encoder, 5)(member.table[entities + 1], relations + 2)
+    queries = Encoder(member.encoder, 5, Engine(1))(member.table[entities + 1], relations + 2)
     scores = queries @ member.table.T
     np.testing.assert_allclose(
         scores[:, 1:], score_all(trainer.model, entities, relations), atol=2e-5

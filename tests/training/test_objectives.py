@@ -76,7 +76,9 @@ def test_the_reported_loss_is_right_on_average(trained, loss):
 def test_cutting_queries_into_rows_keeps_an_epochs_gradient(trained, most):
     gradients = []
     for answers_per_row in (0, most):
-        model, examples, _ = prepared(trained, answers_per_row=answers_per_row, max_query_weight=2.0)
+        model, examples, _ = prepared(
+            trained, answers_per_row=answers_per_row, max_query_weight=2.0
+        )
         (batch,) = examples.shuffled(len(examples))
         AllTails(model, torch.float32).backward(batch)
         gradients.append(model.table.grad)

@@ -7,7 +7,7 @@ from typing import Annotated, cast
 
 import typer
 
-from linkcast.cli import demo, ensemble, evaluate, predict, serve, train, tune
+from linkcast.cli import demo, doctor, ensemble, evaluate, predict, serve, train, tune
 from linkcast.errors import InputError, LinkcastError, NameLookupError
 from linkcast.logs import log_to_stderr, printable
 
@@ -26,6 +26,7 @@ for command in (
     serve.serve,
     tune.tune,
     ensemble.ensemble,
+    doctor.doctor,
 ):
     app.command()(command)
 

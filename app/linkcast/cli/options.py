@@ -3,9 +3,11 @@
 import math
 import time
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
+
+from linkcast.engine import DeviceName
 
 Bundle = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A folder that `train` wrote.")]
 Out = Annotated[Path, typer.Option(metavar="BUNDLE", help="The folder to write.")]
@@ -33,7 +35,7 @@ Seed = Annotated[
     int | None,
     typer.Option(min=0, max=2**32 - 1, help="Fixes the split and the run; 0 by default."),
 ]
-Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where to train.")]
+Device = Annotated[DeviceName, typer.Option(help="Where to train.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what --out names.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 

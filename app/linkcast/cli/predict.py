@@ -26,7 +26,8 @@ def predict(
     entity = tail if head is None else head
     if entity is None or None not in (head, tail):
         raise typer.BadParameter("give either --head or --tail")
-    predictor = linkcast.load(bundle)
+    # No faster search repays its preparation in one query.
+    predictor = linkcast.load(bundle, search="flat", device="cpu")
     ask = predictor.predict_head if head is None else predictor.predict_tail
     predictions = ask(entity, relation, k, types=types or None, filter_known=not include_known)
     if as_json:

@@ -3,6 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
+from linkcast.engine import DeviceName, SearchName
 from linkcast.extras import require
 from linkcast.serving.settings import ServeSettings as Settings
 
@@ -13,6 +14,10 @@ def _option(name: str, text: str, **limits: Any) -> Any:
 
 
 Port = Annotated[int, _option("port", "0 takes any free port.", min=0, max=65_535)]
+Search = Annotated[
+    SearchName, _option("search", "auto and flat give the same answers; approximate may miss 1%.")
+]
+Device = Annotated[DeviceName, _option("device", "auto takes a GPU if the gpu extra finds one.")]
 
 
 def serve(
@@ -35,6 +40,8 @@ def serve(
     cache_mb: Annotated[
         int, _option("cache-mb", "The size of each worker's own cache.", min=0)
     ] = Settings.cache_mb,
+    search: Search = Settings.search,
+    device: Device = Settings.device,
 ) -> None:
     """Answer queries over HTTP."""
     if not host.strip():
@@ -43,4 +50,8 @@ def serve(
     require("cpu")
     from linkcast.http.server import run
 
-    run(Settings(bundles, host, port, workers, redis_url, redis_ttl, no_cache, cache_mb))
+    run(
+        Settings(
+            bundles, host, port, workers, redis_url, redis_ttl, no_cache, cache_mb, search, device
+        )
+    )

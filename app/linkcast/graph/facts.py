@@ -62,5 +62,12 @@ class KnownFacts:
         """The entity and directed relation of each distinct query that has an answer."""
         return np.divmod(np.unique(self._keys // self._entities), self._directed)
 
+    def sample_queries(self, count: int) -> tuple[Ints, Ints]:
+        """Up to `count` of `queries`, always the same ones, in no order."""
+        is_first = np.diff(self._keys // self._entities, prepend=-1) > 0
+        firsts = np.flatnonzero(is_first)
+        chosen = np.random.default_rng(0).choice(firsts, min(count, len(firsts)), replace=False)
+        return np.divmod(self._keys[chosen] // self._entities, self._directed)
+
     def _first_key(self, entities: Ints, relations: Ints) -> Ints:
         return (entities.astype(np.int64) * self._directed + relations) * self._entities

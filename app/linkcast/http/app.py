@@ -27,7 +27,10 @@ def create_app(settings: ServeSettings) -> FastAPI:
         shared = RedisCache(settings.redis_url, settings.redis_ttl) if settings.redis_url else None
         cache = AnswerCache(settings.cache_mb * 2**20, shared)
     threads = max(1, usable_cores() // settings.workers)
-    predictors = [linkcast.load(path, threads=threads) for path in settings.bundles]
+    predictors = [
+        linkcast.load(path, threads=threads, search=settings.search, device=settings.device)
+        for path in settings.bundles
+    ]
     service = Service(predictors, cache)
 
     @asynccontextmanager

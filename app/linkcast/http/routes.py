@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from fastapi import Body, FastAPI
 
+from linkcast.answers import ModelDetails
 from linkcast.graph.graph import Graph
 from linkcast.http.direct_route import PROBLEM_TYPE, DirectRoute
 from linkcast.queries import HeadQuery, RelationQuery, TailQuery
@@ -76,6 +77,11 @@ def add_routes(app: FastAPI, service: Service, graph: Graph) -> None:
             },
             route_class_override=DirectRoute,
         )
+
+    @app.get("/models", tags=["Look-ups"])
+    async def models() -> dict[str, list[ModelDetails]]:
+        """The served models; the first is the default."""
+        return {"models": [model.details for model in service.models.values()]}
 
     @app.get("/healthz", tags=["Health"])
     async def liveness() -> dict[str, str]:

@@ -1,17 +1,22 @@
 """Scoring queries that are given as numbers: by one model, or by an ensemble of them."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 from linkcast.arrays import Floats, Ints
 from linkcast.bundle.contents import Bundle
+from linkcast.engine import Engine
+from linkcast.graph.facts import KnownFacts
 from linkcast.scorers.ensemble import EnsembleScorer
 from linkcast.scorers.single import SingleScorer
-from linkcast.search.top_k import Found, Wanted
+from linkcast.search.protocol import Found, Wanted
 
 
 class Scorer(Protocol):
     """A query is an entity and a directed relation."""
+
+    def describe(self) -> dict[str, Any]:
+        """The search in use and, if it is approximate, its measured recall."""
 
     def top(self, entities: Ints, relations: Ints, wanted: Sequence[Wanted]) -> list[Found]:
         """Each query's best answers."""
@@ -23,6 +28,12 @@ class Scorer(Protocol):
         """Every entity's score for each query, to float32 rounding."""
 
 
-def open_scorer(bundle: Bundle, threads: int | None = None) -> Scorer:
-    members = [SingleScorer(bundle, index, threads) for index in range(len(bundle.members))]
-    return members[0] if len(members) == 1 else EnsembleScorer(members, len(bundle.graph.entities))
+def open_scorer(bundle: Bundle, engine: Engine, known: KnownFacts) -> Scorer:
+    if len(bundle.members) == 1:
+        return SingleScorer(bundle, 0, engine, known)
+    # An ensemble ranks every entity, which no index helps with.
+    members = [
+        SingleScorer(bundle, index, Engine(engine.threads), known)
+        for index in range(len(bundle.members))
+    ]
+    return EnsembleScorer(members, len(bundle.graph.entities))

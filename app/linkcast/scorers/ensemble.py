@@ -2,18 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from linkcast.arrays import Floats, Ints
 from linkcast.scorers.single import SingleScorer
-from linkcast.search.top_k import Found, Wanted, best_of
+from linkcast.search.exact import best_of
+from linkcast.search.protocol import Found, Wanted
 
 
 class EnsembleScorer:
     def __init__(self, members: Sequence[SingleScorer], entities: int) -> None:
         self._members = members
         self._entities = entities
+
+    def describe(self) -> dict[str, Any]:
+        return {"search": "ensemble"}
 
     def top(self, entities: Ints, relations: Ints, wanted: Sequence[Wanted]) -> list[Found]:
         found = []

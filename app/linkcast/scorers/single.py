@@ -1,6 +1,8 @@
 """One model: ONNX Runtime encodes the query, and FAISS searches the table."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import faiss
 import numpy as np
@@ -9,29 +11,37 @@ from linkcast.arrays import Floats, Ints, all_finite
 from linkcast.bundle.contents import Bundle, Replay, agree
 from linkcast.bundle.manifest import REPLAY, TABLE, member_file
 from linkcast.encoder import Encoder
+from linkcast.engine import Engine
 from linkcast.errors import BundleError, NumericalError
-from linkcast.machine import usable_cores
-from linkcast.search.flat import FlatSearch
-from linkcast.search.top_k import Found, Wanted, pair_scores, top_k
+from linkcast.graph.facts import KnownFacts
+from linkcast.search.approximate import TUNED_K, ApproximateSearch
+from linkcast.search.choosing import open_search
+from linkcast.search.exact import pair_scores, top_k
+from linkcast.search.protocol import Found, Wanted
 
 
 class SingleScorer:
-    def __init__(self, bundle: Bundle, index: int, threads: int | None = None) -> None:
+    def __init__(self, bundle: Bundle, index: int, engine: Engine, known: KnownFacts) -> None:
         member = bundle.members[index]
-        self._threads = threads or usable_cores()
+        self._engine = engine
         self._table = member.table
         if not all_finite(self._table):
             raise NumericalError(
                 f"{bundle.name}/{member_file(index, TABLE)} holds NaN or infinity."
             )
         self._directed = 2 * len(bundle.graph.relations)
-        self._encoder = Encoder(member.encoder, len(bundle.graph.relations), self._threads)
-        self._search = FlatSearch(self._table)
+        self._encoder = Encoder(member.encoder, len(bundle.graph.relations), engine)
+        self._search = open_search(self._table, engine, partial(self._sample, known))
         if not self._reproduces(member.replay):
             raise BundleError(
                 f"{bundle.name}/{member_file(index, REPLAY)}: this machine does not reproduce "
-                "the answers that the trainer stored."
+                f"on its {engine.device} device the answers that the trainer stored."
             )
+
+    def describe(self) -> dict[str, Any]:
+        search = self._search
+        measured = {"recall_at_10": search.recall} if isinstance(search, ApproximateSearch) else {}
+        return {"search": search.name, **measured}
 
     def top(self, entities: Ints, relations: Ints, wanted: Sequence[Wanted]) -> list[Found]:
         return top_k(self._search, self._table, self._encode(entities, relations), wanted)
@@ -53,16 +63,22 @@ class SingleScorer:
 
     def _encode(self, entities: Ints, relations: Ints) -> Floats:
         # FAISS keeps this for each calling thread, and every search starts with an encoding.
-        faiss.omp_set_num_threads(self._threads)
+        faiss.omp_set_num_threads(self._engine.threads)
         return self._encoder(self._table[entities], relations)
+
+    def _sample(self, known: KnownFacts, count: int) -> tuple[Floats, list[Ints]]:
+        asked = known.sample_queries(count)
+        return self._encode(*asked), known.answers_of_each(*asked)
 
     def _reproduces(self, replay: Replay) -> bool:
         entities, relations = np.array(replay.entities), np.array(replay.directed_relations)
         answers, expected = np.array(replay.answers), np.array(replay.scores)
         k = answers.shape[1]
-        searched = self.top(entities, relations, [Wanted(k, None, entities[:0])] * len(entities))
+        # With more than it was tuned for, an approximate search is exact too.
+        wanted = Wanted(max(k, TUNED_K + 1), None, entities[:0])
+        searched = self.top(entities, relations, [wanted] * len(entities))
         scored = self.score(entities.repeat(k), relations.repeat(k), answers.ravel())
         return all(
             agree(scores, expected).all()
-            for scores in (np.array([x.scores for x in searched]), scored.reshape(-1, k))
+            for scores in (np.array([x.scores[:k] for x in searched]), scored.reshape(-1, k))
         )

@@ -1,14 +1,35 @@
-"""What a search back end must do."""
+"""What a search back end is asked, and what it gives."""
 
-from typing import Protocol
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
-from linkcast.arrays import Floats, Ints
+import numpy as np
+
+from linkcast.arrays import Floats, Ints, isin_sorted
+
+
+class Wanted(NamedTuple):
+    """The k best of `allowed` (None for all) that are not `excluded`. Both arrays ascend."""
+
+    k: int
+    allowed: Ints | None
+    excluded: Ints
+
+    def remaining(self, entities: int) -> Ints:
+        if self.allowed is not None:
+            return self.allowed[~isin_sorted(self.allowed, self.excluded)]
+        return np.delete(np.arange(entities), self.excluded)
+
+
+class Found(NamedTuple):
+    """By score descending, then by entity. The scores are `pair_scores`'s."""
+
+    entities: Ints
+    scores: Floats
 
 
 class Search(Protocol):
-    """Proposes candidates. Filtering, exact scores and order are `top_k`'s work."""
+    name: str
 
-    max_depth: int
-
-    def shortlist(self, queries: Floats, depth: int) -> tuple[Ints, Floats]:
-        """`depth` entities for each query, and a score that no other entity's exceeds."""
+    def top(self, queries: Floats, wanted: Sequence[Wanted]) -> list[Found | None]:
+        """Each query's answers, or None to have every entity that remains scored for it."""

@@ -1,12 +1,13 @@
 """Remembering encoded answers: in this process and, where there is one, in Redis."""
 
 import hashlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from typing import TypeVar
 
 from cachetools import LRUCache
 
+from linkcast.answers import ModelDetails
 from linkcast.errors import NameLookupError
 from linkcast.queries import RankedQuery
 from linkcast.serving.redis_cache import RedisCache
@@ -23,20 +24,15 @@ class AnswerCache:
     def __init__(self, max_bytes: int, shared: RedisCache | None) -> None:
         self._local: LRUCache[bytes, bytes] = LRUCache(max_bytes, getsizeof=_size)
         self._shared = shared
-        # Replicas of two releases may share one Redis, and may word their answers differently.
-        self._prefix = f"linkcast:{version('linkcast')}:"
 
     async def answers(
         self,
-        bundle_version: str,
-        queries: Sequence[Query],
-        compute: Callable[[Sequence[Query]], Awaitable[list[Answer]]],
-    ) -> list[Answer]:
-        """Each query's answer, from the nearest place that has it."""
-        prefix = f"{self._prefix}{bundle_version}:".encode()
-        keys = [prefix + _digest(query) for query in queries]
-        found: dict[bytes, Answer] = {key: self._local[key] for key in keys if key in self._local}
-        missing = {key: query for key, query in zip(keys, queries, strict=True) if key not in found}
+        queries: dict[bytes, Query],
+        compute: Callable[[dict[bytes, Query]], Awaitable[list[Answer]]],
+    ) -> dict[bytes, Answer]:
+        """Each key's answer, from the nearest place that has it."""
+        found: dict[bytes, Answer] = {x: self._local[x] for x in queries if x in self._local}
+        missing = {key: query for key, query in queries.items() if key not in found}
         if missing and self._shared:
             for key, value in zip(
                 list(missing), await self._shared.get(list(missing)), strict=True
@@ -46,13 +42,13 @@ class AnswerCache:
                     self._keep(key, value)
                     del missing[key]
         if missing:
-            for key, answer in zip(missing, await compute(list(missing.values())), strict=True):
+            for key, answer in zip(missing, await compute(missing), strict=True):
                 found[key] = answer
                 if isinstance(answer, bytes):
                     self._keep(key, answer)
                     if self._shared:
                         self._shared.put(key, answer)
-        return [found[key] for key in keys]
+        return found
 
     async def close(self) -> None:
         if self._shared:
@@ -67,6 +63,13 @@ def _size(value: bytes) -> int:
     return len(value) + _BYTES_PER_ENTRY
 
 
-def _digest(query: RankedQuery) -> bytes:
+def key_prefix(model: ModelDetails) -> bytes:
+    """Replicas that share a Redis may differ in release, and only some may be exact."""
+    kind = "approximate" if model.search == "approximate" else "exact"
+    return f"linkcast:{version('linkcast')}:{model.version}:{kind}:".encode()
+
+
+def digest(query: RankedQuery) -> bytes:
     # Every field, so that an option added later is covered without a change here.
-    return hashlib.blake2b(query.model_dump_json().encode(), digest_size=16).hexdigest().encode()
+    content = query.__pydantic_serializer__.to_json(query)
+    return hashlib.blake2b(content, digest_size=16).hexdigest().encode()

@@ -1,7 +1,7 @@
 """One predictor behind its queues, computing off the event loop."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from typing import TypeVar
@@ -13,7 +13,8 @@ from linkcast.errors import NameLookupError
 from linkcast.predictor import QUERIES_PER_STEP, TRIPLES_PER_STEP, Predictor
 from linkcast.queries import Direction, HeadQuery, RelationQuery, TailQuery, Triple
 from linkcast.serving.batcher import Batcher
-from linkcast.serving.cache import Answer
+from linkcast.serving.cache import Answer, key_prefix
+from linkcast.serving.coalescer import Coalescer
 from linkcast.serving.messages import ModelId
 
 Item = TypeVar("Item")
@@ -29,42 +30,41 @@ _SLOW_ITEMS_PER_STEP = 8
 class ServedModel:
     def __init__(self, predictor: Predictor, executor: Executor) -> None:
         self.id = ModelId(name=predictor.name, version=predictor.version)
+        self.details = predictor.details
+        self.key_prefix = key_prefix(predictor.details)
         self._executor = executor
         queries, triples, relations = QUERIES_PER_STEP, TRIPLES_PER_STEP, _SLOW_ITEMS_PER_STEP
         if predictor.is_ensemble:
             queries, triples, relations = _SLOW_ITEMS_PER_STEP, _SLOW_ITEMS_PER_STEP, 1
-        self.entity_queries: Batcher[TailQuery | HeadQuery, Answer] = self._batcher(
-            lambda asked: list(map(_encoded, predictor.answer(asked))),
-            queries,
-            _MOST_QUERIES_WAITING,
+        self.entity_queries: Coalescer[TailQuery | HeadQuery, Answer] = Coalescer(
+            self._off_loop(lambda asked: list(map(_encoded, predictor.answer(asked)))),
+            batch_size=queries,
+            max_waiting=_MOST_QUERIES_WAITING,
         )
-        self.relation_queries: Batcher[RelationQuery, Answer] = self._batcher(
-            lambda asked: [_encoded(predictor.answer_relation(query)) for query in asked],
-            relations,
-            _MOST_SLOW_ITEMS_WAITING,
+        self.relation_queries: Coalescer[RelationQuery, Answer] = Coalescer(
+            self._off_loop(lambda asked: [_encoded(predictor.answer_relation(x)) for x in asked]),
+            batch_size=relations,
+            max_waiting=_MOST_SLOW_ITEMS_WAITING,
         )
         self.triples: dict[Direction, Batcher[Triple, Score | NameLookupError]] = {
-            direction: self._batcher(
-                partial(predictor.score_checked, direction=direction),
-                triples,
-                _MOST_TRIPLES_WAITING,
+            direction: Batcher(
+                self._off_loop(partial(predictor.score_checked, direction=direction)),
+                batch_size=triples,
+                max_waiting=_MOST_TRIPLES_WAITING,
             )
             for direction in ("tail", "head")
         }
-        self.suggestions: Batcher[NameLookupError, list[str]] = self._batcher(
-            lambda errors: [error.suggestions for error in errors],
-            _SLOW_ITEMS_PER_STEP,
-            _MOST_SLOW_ITEMS_WAITING,
+        self.suggestions: Batcher[NameLookupError, list[str]] = Batcher(
+            self._off_loop(lambda errors: [error.suggestions for error in errors]),
+            batch_size=_SLOW_ITEMS_PER_STEP,
+            max_waiting=_MOST_SLOW_ITEMS_WAITING,
         )
 
-    def _batcher(
-        self, compute: Callable[[list[Item]], Sequence[Result]], size: int, max_waiting: int
-    ) -> Batcher[Item, Result]:
-        loop = asyncio.get_running_loop
-        return Batcher(
-            lambda items: loop().run_in_executor(self._executor, compute, items),
-            batch_size=size,
-            max_waiting=max_waiting,
+    def _off_loop(
+        self, compute: Callable[[list[Item]], Sequence[Result]]
+    ) -> Callable[[list[Item]], Awaitable[Sequence[Result]]]:
+        return lambda items: asyncio.get_running_loop().run_in_executor(
+            self._executor, compute, items
         )
 
 

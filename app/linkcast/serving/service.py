@@ -16,8 +16,8 @@ from linkcast.errors import (
 )
 from linkcast.predictor import Predictor
 from linkcast.queries import HeadQuery, RelationQuery, TailQuery
-from linkcast.serving.batcher import Batcher
-from linkcast.serving.cache import Answer, AnswerCache, Query
+from linkcast.serving.cache import Answer, AnswerCache, Query, digest
+from linkcast.serving.coalescer import Coalescer
 from linkcast.serving.messages import MAX_PREDICTIONS, BatchRequest, ScoreRequest, problem_of
 from linkcast.serving.served_model import ServedModel
 
@@ -90,12 +90,15 @@ class Service:
         return self.models[name]
 
     async def _answers(
-        self, model: ServedModel, batcher: Batcher[Query, Answer], queries: list[Query]
+        self, model: ServedModel, queue: Coalescer[Query, Answer], queries: list[Query]
     ) -> list[Answer]:
+        keys = [model.key_prefix + digest(query) for query in queries]
+        distinct = dict(zip(keys, queries, strict=True))
         if self._cache is None:
-            answers = await batcher.submit(queries)
+            found = dict(zip(distinct, await queue.submit(distinct), strict=True))
         else:
-            answers = await self._cache.answers(model.id["version"], queries, batcher.submit)
+            found = await self._cache.answers(distinct, queue.submit)
+        answers = [found[key] for key in keys]
         await _find_suggestions(model, answers)
         return answers
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from linkcast.engine import DeviceName, SearchName
+
 
 @dataclass(frozen=True)
 class ServeSettings:
@@ -14,3 +16,5 @@ class ServeSettings:
     redis_ttl: int = 86_400
     no_cache: bool = False
     cache_mb: int = 64
+    search: SearchName = "auto"
+    device: DeviceName = "auto"
