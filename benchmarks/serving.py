@@ -1,165 +1,202 @@
-"""Load the service with wrk, and meanwhile check its answers against torch's scores.
+"""Every inference figure, beside what a user could run instead. Takes about fifteen minutes.
 
-Usage: python benchmarks/serving.py BUNDLE [--seconds 5]
+Usage: python benchmarks/serving.py FOLDER [--data FOLDER] [--only PART...] [--plot FILE.svg]
 
-Needs Linux, two cores, wrk and redis-server. The service has one core; wrk, Redis and the checks
-share the other. Queries are the bundle's own (head, relation) pairs, shuffled, at k = 10.
+Needs Linux, two cores, wrk and redis-server. Bundles are made in FOLDER, and kept for the next run.
 """
 
 import argparse
 import json
-import os
-import re
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
-import numpy as np
-import psutil
-import safetensors.torch
-import torch
-
 from linkcast.bundle.reading import read_bundle
-from linkcast_train.models import MODELS
-from linkcast_train.settings import Settings
-from linkcast_train.validation import score_all
+from rigs import bundles, load
+from rigs.load import baseline, linkcast, wrk
+from rigs.queries import distinct_queries, screens, skewed
 
-WRK_SCRIPT = """
-local requests, at = {}, 0
-function init(args)
-  for body in io.lines(args[1]) do requests[#requests + 1] = wrk.format("POST", nil, nil, body) end
-end
-function request() at = at % #requests + 1; return requests[at] end
-"""
-CHECKED_QUERIES = 100
+TAIL = "/predict/tail"
+SECONDS = 5
 
 
-@contextmanager
-def running(command, **options):
-    with subprocess.Popen(list(map(str, command)), **options) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
+def compare(name, ours, theirs, other):
+    ratio = ours.per_second / theirs.per_second
+    print(f"{name}: {ours}; {other} {theirs}; ratio {ratio:.2f}", flush=True)
+    return ratio
 
 
-@contextmanager
-def service(bundle, core, *options):
-    started = time.monotonic()
-    command = [
-        "taskset",
-        "-c",
-        core,
-        sys.executable,
-        "-m",
-        "linkcast",
-        "serve",
-        bundle,
-        "--port",
-        0,
-    ]
-    with running([*command, *options], stderr=subprocess.PIPE, text=True) as process:
-        url = re.search(r"http://\S+", process.stderr.readline())[0]
-        with httpx.Client(base_url=url, timeout=30, trust_env=False) as client:
-            client.get("/readyz").raise_for_status()
-            ready = time.monotonic() - started
-            yield client
-        memory = psutil.Process(process.pid).memory_info().rss
-        print(f"  ready in {ready:.1f} s; {memory / 1e6:.0f} MB at the end")
+def footprint(client, bundle):
+    table = bundle.members[0].table.nbytes / 1e6
+    print(f"  ready in {client.ready:.1f} s; {client.memory() / 1e6:.0f} MB; table {table:.0f} MB")
 
 
-def torch_answers(bundle, pairs):
-    """Each query's best unknown tails, from the trainer's own code and parameters."""
-    graph, (member,) = bundle.graph, bundle.members
-    settings = Settings(**member.settings)
-    model = MODELS[settings.model](settings, len(graph.entities), 2 * len(graph.relations)).eval()
-    weights = safetensors.torch.load(bytes(member.parameters))
-    model.load_state_dict({**weights, "table": torch.tensor(member.table)})
-    scores = score_all(model, pairs[:, 0], 2 * pairs[:, 1])
-    for row, pair in zip(scores, pairs, strict=True):
-        row[graph.facts[(graph.facts[:, :2] == pair).all(axis=1), 2]] = -np.inf
-    return [dict(zip(graph.entities.ids, row.tolist(), strict=True)) for row in scores]
+def checking(client, queries, expected):
+    """Compares /predict/tail and /score with torch's scores, while wrk runs."""
+
+    def check():
+        largest = 0
+        for query, scores in zip(queries, expected, strict=True):
+            found = client.post(TAIL, json=query).json()["predictions"]
+            triples = [query | {"tail": x["entity"]} for x in found]
+            results = client.post("/score", json={"triples": triples}).json()["results"]
+            assert [x["score"] for x in results] == [x["score"] for x in found]
+            for x, best in zip(found, sorted(scores.values(), reverse=True)[:10], strict=True):
+                errors = abs(x["score"] - best), abs(x["score"] - scores[x["entity"]])
+                largest = max(largest, *errors)
+        print(f"  {len(queries)} answers under load are within {largest:.0e} of torch's")
+
+    return check
 
 
-def largest_error(client, query, expected):
-    predictions = client.post("/predict/tail", json=query).raise_for_status().json()["predictions"]
-    triples = [query | {"tail": x["entity"]} for x in predictions]
-    results = client.post("/score", json={"triples": triples}).raise_for_status().json()["results"]
-    assert [x["score"] for x in results] == [x["score"] for x in predictions]
-    best = sorted(expected.values(), reverse=True)[:10]
-    pairs = zip(predictions, best, strict=True)
-    return max(max(abs(x["score"] - y), abs(x["score"] - expected[x["entity"]])) for x, y in pairs)
+def small(path):
+    bundle, ratios = read_bundle(path), {}
+    graph, queries = bundle.graph, distinct_queries(bundle.graph)
+    with baseline("plain", path) as client:
+        plain, plain_alone = (wrk(client, TAIL, queries, SECONDS, x) for x in (64, 1))
+    with baseline("pykeen", path) as client:
+        pykeen = wrk(client, TAIL, queries, 2 * SECONDS)
+    with linkcast(path, "--no-cache") as client:
+        ours, alone = (wrk(client, TAIL, queries, SECONDS, x) for x in (64, 1))
+        ratios["HTTP, FB15k-237"] = compare("64 connections", ours, plain, "plain")
+        compare("64 connections", ours, pykeen, "PyKEEN")
+        compare("one client", alone, plain_alone, "plain")
+        for name, route, bodies, connections in (
+            ("head queries", "/predict/head", distinct_queries(graph, "tail"), 64),
+            ("hubs", "/predict/head", distinct_queries(graph, "tail", True)[:200], 64),
+            ("k = 1,000", TAIL, [x | {"k": 1_000} for x in queries], 64),
+            ("/score of 1,000", "/score", screens(graph), 8),
+        ):
+            print(f"{name}: {wrk(client, route, bodies, SECONDS, connections)}")
+        expected = bundles.torch_scores(bundle, queries[-100:])
+        wrk(client, TAIL, queries, 3, meanwhile=checking(client, queries[-100:], expected))
+        footprint(client, bundle)
+    return ratios
 
 
-class Load:
-    def __init__(self, folder, seconds):
-        self.script, self.bodies, self.seconds = folder / "wrk.lua", folder / "bodies", seconds
-        self.script.write_text(WRK_SCRIPT)
+def caches(path):
+    queries = distinct_queries(read_bundle(path).graph)
+    with baseline("empty", path) as client:
+        empty = wrk(client, TAIL, queries, SECONDS)
+    with linkcast(path) as client:
+        print(f"skewed mix, from a cold cache: {wrk(client, TAIL, skewed(queries), SECONDS)}")
+        compare("cache hits", wrk(client, TAIL, queries[:500], SECONDS), empty, "empty route")
+    with linkcast(path, "--no-cache") as client:
+        without = wrk(client, TAIL, queries, SECONDS)
+    with tempfile.TemporaryDirectory() as scratch:
+        socket = Path(scratch) / "redis.sock"
+        redis = ["redis-server", "--port", 0, "--unixsocket", socket, "--save", ""]
+        with load.running(load.LOAD_CORE, *redis, stdout=subprocess.DEVNULL):
+            with linkcast(path, "--redis-url", f"unix://{socket}") as client:
+                compare("Redis misses", wrk(client, TAIL, queries, SECONDS), without, "no cache")
+            with linkcast(path, "--redis-url", f"unix://{socket}", "--cache-mb", 0) as client:
+                print(f"Redis hits: {wrk(client, TAIL, queries[:500], SECONDS)}")
+    return {}
 
-    def run(self, name, client, route, bodies, connections=64, checks=()):
-        self.bodies.write_text("".join(json.dumps(body) + "\n" for body in bodies))
-        options = ["-t1", f"-c{connections}", f"-d{self.seconds}s", "--latency", "-s", self.script]
-        command = ["wrk", *options, client.base_url.join(route), "--", self.bodies]
-        with running(command, stdout=subprocess.PIPE, text=True) as wrk:
-            errors = [largest_error(client, *check) for check in checks if wrk.poll() is None]
-            report = wrk.communicate()[0]
-        assert not re.search("Non-2xx|Socket errors", report), report
-        rate, p50, p99 = (
-            re.search(rf"{x}\s+(\S+)", report)[1] for x in ("Requests/sec:", " 50%", " 99%")
-        )
-        line = f"{name}: {float(rate):,.0f} requests/s, p50 {p50}, p99 {p99}"
+
+def filters(path):
+    graph = read_bundle(path).graph
+    queries = distinct_queries(graph)
+    with linkcast(path, "--no-cache") as client:
+        print(f"no type filter: {wrk(client, TAIL, queries, SECONDS)}")
+        for kind in ("Gene", "Compound", "Disease"):
+            rate = wrk(client, TAIL, [x | {"types": [kind]} for x in queries], SECONDS)
+            print(f"{kind}, {graph.entities.types.count(kind):,} entities: {rate}")
+    return {}
+
+
+def large(path):
+    bundle = read_bundle(path)
+    queries = distinct_queries(bundle.graph)
+    with baseline("plain", path) as client:
+        plain = wrk(client, TAIL, queries, 2 * SECONDS)
+    with linkcast(path, "--no-cache") as client:
+        ratio = compare("64 connections", wrk(client, TAIL, queries, 2 * SECONDS), plain, "plain")
+        batch = {"queries": queries[-2_000:]}
+
+        def one_client():
+            print(f"one client beside batches of 2,000: {wrk(client, TAIL, queries, SECONDS, 1)}")
+
+        wrk(client, "/predict/batch", [batch], 2 * SECONDS, 1, one_client)
+        footprint(client, bundle)
+    return {"HTTP, 80,000 × 3,200": ratio}
+
+
+def python_api(name, path, search="auto"):
+    command = [sys.executable, Path(__file__).with_name("search.py"), path, "--search", search]
+    run, ratios = json.loads(subprocess.check_output(command)), {}
+    for how in ("alone", "batched"):
+        ours, flat, limit = (run[x][how] for x in ("linkcast", "flat", "limit"))
+        ratios[f"Python, {name}, {how}"] = flat / ours
         print(
-            line + (f"; {len(errors)} answers within {max(errors):.0e} of torch" if errors else "")
+            f"{name}, {run['search']} (recall {run['recall']:.3f}), {how}: {ours:.3f} ms; "
+            f"flat {flat:.3f} ms; ratio {flat / ours:.2f}; int8 limit {limit:.3f} ms",
+            flush=True,
         )
+    return ratios
+
+
+def start_up():
+    started = time.monotonic()
+    subprocess.check_output([sys.executable, "-m", "linkcast", "--help"])
+    print(f"--help: {time.monotonic() - started:.2f} s")
+    return {}
+
+
+def plot(ratios, path):
+    import matplotlib.pyplot as plt
+
+    plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "linkcast", "font.size": 10}
+    figure, axes = plt.subplots(figsize=(7.5, 0.9 + 0.36 * len(ratios)), layout="constrained")
+    bars = axes.barh(list(ratios)[::-1], list(ratios.values())[::-1], 0.6, color="#2a6fb0")
+    axes.bar_label(bars, fmt="%.1f×", padding=4)
+    axes.axvline(1, color="#444", linewidth=0.8)
+    axes.set(
+        xlabel="Times faster than the plain service (HTTP) or flat FAISS (Python)", xmargin=0.1
+    )
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("bundle", type=Path)
-    parser.add_argument("--seconds", type=int, default=5)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--data", type=Path, default=Path(), help="holds the graphs, by name")
+    parser.add_argument("--only", nargs="+")
+    parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
-    server_core, load_core = sorted(os.sched_getaffinity(0))[:2]
-    os.sched_setaffinity(0, {load_core})
-    torch.set_num_threads(1)
 
-    bundle, random = read_bundle(arguments.bundle), np.random.default_rng(0)
-    entities, relations = bundle.graph.entities.ids, bundle.graph.relations.ids
-    pairs = random.permutation(np.unique(bundle.graph.facts[:, :2], axis=0))
-    queries = [{"head": entities[h], "relation": relations[r]} for h, r in pairs]
-    expected = torch_answers(bundle, pairs[-CHECKED_QUERIES:])
-    checks = list(zip(queries[-CHECKED_QUERIES:], expected, strict=True))
-    facts = random.choice(bundle.graph.facts, (20, 1_000))
-    screens = [
-        {
-            "triples": [
-                {"head": entities[h], "relation": relations[r], "tail": entities[t]}
-                for h, r, t in x
-            ]
-        }
-        for x in facts
-    ]
+    def trained(graph, *options):
+        data = arguments.data / graph
+        return bundles.trained(arguments.folder / graph, data, "--time-limit", 240, *options)
 
-    with tempfile.TemporaryDirectory() as scratch:
-        load, tail = Load(Path(scratch), arguments.seconds), "/predict/tail"
-        with service(arguments.bundle, server_core, "--no-cache") as client:
-            load.run("no cache, one client", client, tail, queries, connections=1)
-            load.run("no cache", client, tail, queries, checks=checks)
-            load.run("/score, 1,000 triples each", client, "/score", screens, connections=8)
-        with service(arguments.bundle, server_core) as client:
-            load.run("in-process hits", client, tail, queries[:500])
-        socket = Path(scratch) / "redis.sock"
-        redis = ["redis-server", "--port", 0, "--unixsocket", socket, "--save", ""]
-        options = ["--redis-url", f"unix://{socket}", "--cache-mb", 0]
-        with (
-            running(redis, stdout=subprocess.DEVNULL),
-            service(arguments.bundle, server_core, *options) as client,
-        ):
-            load.run("Redis misses", client, tail, queries, checks=checks)
-            load.run("Redis hits", client, tail, queries[:500], checks=checks)
+    def untrained(*size):
+        return bundles.untrained(arguments.folder / "x".join(map(str, size)), *size)
+
+    parts = {
+        "start": start_up,
+        "small": lambda: small(trained("fb15k-237", "--model", "mdce")),
+        "caches": lambda: caches(trained("fb15k-237", "--model", "mdce")),
+        "large": lambda: large(untrained(80_000, 3_200)),
+        "wide": lambda: python_api("80,000 × 3,200", untrained(80_000, 3_200)),
+        "long": lambda: python_api("1,000,000 × 200", untrained(1_000_000, 200)),
+    }
+    for graph in ("wn18rr", "hetionet-partial"):
+        # Only the first can be downloaded by name.
+        if graph == "wn18rr" or (arguments.data / graph).exists():
+            parts[graph] = lambda x=graph: (
+                python_api(x, trained(x), "approximate") and python_api(x, trained(x))
+            )
+    if "hetionet-partial" in parts:
+        parts["filters"] = lambda: filters(trained("hetionet-partial"))
+    ratios = {}
+    for name in arguments.only or parts:
+        print(f"## {name}", flush=True)
+        ratios |= parts[name]()
+    if arguments.plot:
+        plot(ratios, arguments.plot)
 
 
 if __name__ == "__main__":

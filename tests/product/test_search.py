@@ -131,7 +131,9 @@ def test_an_ordinary_query_needs_no_pass_over_all_entities(name, monkeypatch):
     assert as_lists(found) == list(sorting_all(table, queries, wanted))
 
 
-@given(KINDS, KINDS, st.sampled_from([1, 2, 33, 800]), st.sampled_from([63, 127]), st.integers(0, 99))
+@given(
+    KINDS, KINDS, st.sampled_from([1, 2, 33, 800]), st.sampled_from([63, 127]), st.integers(0, 99)
+)
 def test_the_bound_never_rules_out_an_entity_at_its_own_score(kind, query_kind, dim, limit, seed):
     random = np.random.default_rng(seed)
     table, queries = hard(kind, 64, dim, random), hard(query_kind, 64, dim, random)
@@ -174,7 +176,9 @@ def test_auto_uses_int8_where_it_helps(kind, entities, chosen):
 def clustered():
     """A table, and queries whose best few answers are known."""
     random = np.random.default_rng(0)
-    points = random.normal(size=(40, 15)).repeat(200, axis=0) + 0.5 * random.normal(size=(8_000, 15))
+    points = random.normal(size=(40, 15)).repeat(200, axis=0) + 0.5 * random.normal(
+        size=(8_000, 15)
+    )
     table, queries = np.split(random.permutation(points).astype("f4"), [5_000])
     best = np.argsort(-queries @ table.T, axis=1)
     return table, queries, [np.sort(row[: random.integers(30)]) for row in best]
