@@ -47,7 +47,7 @@ def load(
 
     require("cpu")
     from linkcast.bundle.reading import read_bundle
-    from linkcast.engine import choose_engine
+    from linkcast.devices import choose_engine
     from linkcast.predictor import Predictor
 
     engine = choose_engine(threads, search, device)

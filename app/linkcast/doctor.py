@@ -11,7 +11,8 @@ import numpy as np
 
 from linkcast.bundle.contents import agree
 from linkcast.bundle.reading import read_bundle
-from linkcast.engine import DeviceName, Engine, SearchName, choose_engine, gpu_obstacle
+from linkcast.devices import choose_engine, gpu_obstacle
+from linkcast.engine import DeviceName, Engine, SearchName
 from linkcast.errors import LinkcastError
 from linkcast.machine import usable_memory
 from linkcast.scorers import Scorer, open_scorer

@@ -1,10 +1,7 @@
 """How a bundle is run: on how many cores, with which search, on which device."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
-
-from linkcast.errors import DeviceError, InputError
-from linkcast.machine import usable_cores
+from typing import Literal
 
 SearchName = Literal["auto", "flat", "approximate"]
 DeviceName = Literal["auto", "cpu", "cuda"]
@@ -15,35 +12,3 @@ class Engine:
     threads: int
     search: SearchName = "flat"
     device: Literal["cpu", "cuda"] = "cpu"
-
-
-def choose_engine(threads: int | None, search: SearchName, device: DeviceName) -> Engine:
-    """`auto` takes a GPU that FAISS can see. From then on, nothing falls back to the CPU."""
-    for field, value, kind in (("search", search, SearchName), ("device", device, DeviceName)):
-        if value not in get_args(kind):
-            raise InputError(f"{field}: must be one of {', '.join(get_args(kind))}.", field=field)
-    if threads is not None and (not isinstance(threads, int) or threads < 1):
-        raise InputError("threads: must be a whole number, 1 or more.", field="threads")
-    if search == "approximate" and device == "cuda":
-        raise InputError("--search approximate runs on the CPU; a GPU's search is exact.")
-    threads = threads or usable_cores()
-    if device == "cpu" or search == "approximate":
-        return Engine(threads, search)
-    obstacle = gpu_obstacle()
-    if obstacle and device == "cuda":
-        raise DeviceError(f"--device cuda: {obstacle}.", field="device")
-    return Engine(threads, search, "cpu" if obstacle else "cuda")
-
-
-def gpu_obstacle() -> str | None:
-    """Why no GPU can be tried, if that is so."""
-    import faiss
-
-    from linkcast.runtime import has_cuda
-
-    if not has_cuda() or not hasattr(faiss, "StandardGpuResources"):
-        return (
-            "the CPU builds of FAISS or ONNX Runtime are installed. In a new environment, in "
-            'linkcast\'s source folder, run: pip install ".[gpu]"'
-        )
-    return None if faiss.get_num_gpus() else "FAISS finds no CUDA device"

@@ -87,6 +87,36 @@ class MalformedJsonError(InputError):
     code = "malformed_json"
 
 
+class HostError(InputError):
+    """A request names a host that the service does not answer to."""
+
+    code = "host_not_allowed"
+
+
+class UnauthorizedError(InputError):
+    """A request has no key, or a wrong one."""
+
+    code = "unauthorized"
+
+
+class ForbiddenError(InputError):
+    """A request for an admin route has only an API key."""
+
+    code = "forbidden"
+
+
+class AdminOffError(InputError):
+    """No admin key is set."""
+
+    code = "admin_off"
+
+
+class ReloadError(LinkcastError):
+    """The served paths could not be loaded, so the old models stay."""
+
+    code = "reload_failed"
+
+
 class OverloadedError(LinkcastError):
     """The service has more work waiting than it accepts."""
 

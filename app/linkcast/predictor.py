@@ -1,7 +1,7 @@
 """Encode, search, filter: the one implementation behind HTTP, the command line and Python."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import count
+from itertools import count, repeat
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
@@ -33,6 +33,8 @@ TRIPLES_PER_STEP = 2_048
 
 _QUERIES = TypeAdapter[list[EntityQuery]](Annotated[list[EntityQuery], FailFast()])
 _TRIPLES = TypeAdapter[list[Triple]](Annotated[list[Triple], FailFast()])
+# A batch of queries reads a model of this size in milliseconds.
+_SMALL_BYTES = 2**27
 _NOTHING = np.empty(0, dtype=np.int64)
 
 
@@ -44,6 +46,8 @@ class Predictor:
         self.version = bundle.version
         self.graph = bundle.graph
         self.is_ensemble = len(bundle.members) > 1
+        size = sum(x.table.nbytes + len(x.encoder) for x in bundle.members)
+        self.is_small = size <= _SMALL_BYTES and not self.is_ensemble
         self.graph.entities.prepare()
         self._known = self.graph.index(self.graph.facts)
         self._scorer = open_scorer(bundle, engine, self._known)
@@ -198,10 +202,10 @@ class Predictor:
         return (entity, relation), Wanted(query.k, allowed, excluded)
 
     def _predictions(self, found: Found, known: Ints) -> list[Prediction]:
-        ids, label = self.graph.entities.ids, self.graph.entities.label
-        flags = isin_sorted(found.entities, known).tolist()
+        ids, labels = self.graph.entities.ids, self.graph.entities.shown
+        flags = isin_sorted(found.entities, known).tolist() if len(known) else repeat(False)
         rows = zip(found.entities.tolist(), found.scores.tolist(), count(1), flags)
-        return [Prediction(ids[x], label(x), score, rank, flag) for x, score, rank, flag in rows]
+        return [Prediction(ids[x], labels[x], score, rank, flag) for x, score, rank, flag in rows]
 
 
 def _in_order(answers: list[T], errors: dict[int, NameLookupError]) -> list[T | NameLookupError]:

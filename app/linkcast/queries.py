@@ -89,18 +89,22 @@ class Triple(TypedDict):
 
 @contextmanager
 def checking() -> Iterator[None]:
-    """Turn pydantic's error into ours, naming the first field at fault."""
     try:
         yield
     except ValidationError as error:
-        if error.error_count() > _MOST_ERRORS:  # Listing them would take longer than reading did.
-            raise TooLargeError(f"{error.error_count():,} fields are unknown or invalid.") from None
-        first = error.errors(include_url=False, include_input=False)[0]
-        path = [str(part)[:100] for part in first["loc"] if part not in (_TAIL_TAG, _HEAD_TAG)]
-        field = ".".join(path) or None
-        cause = "unknown field" if first["type"] == "extra_forbidden" else first["msg"]
-        message = f"{field + ': ' if field else ''}{cause.removeprefix('Value error, ')}."
-        if first["type"] == "json_invalid":
-            raise MalformedJsonError(message) from error
-        kind = TooLargeError if first["type"].endswith("too_long") else InputError
-        raise kind(message, field=field) from error
+        raise translated(error) from None
+
+
+def translated(error: ValidationError) -> InputError:
+    """Pydantic's error as ours, naming the first field at fault."""
+    if error.error_count() > _MOST_ERRORS:  # Listing them would take longer than reading did.
+        return TooLargeError(f"{error.error_count():,} fields are unknown or invalid.")
+    first = error.errors(include_url=False, include_input=False)[0]
+    path = [str(part)[:100] for part in first["loc"] if part not in (_TAIL_TAG, _HEAD_TAG)]
+    field = ".".join(path) or None
+    cause = "unknown field" if first["type"] == "extra_forbidden" else first["msg"]
+    message = f"{field + ': ' if field else ''}{cause.removeprefix('Value error, ')}."
+    if first["type"] == "json_invalid":
+        return MalformedJsonError(message)
+    kind = TooLargeError if first["type"].endswith("too_long") else InputError
+    return kind(message, field=field)

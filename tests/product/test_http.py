@@ -10,9 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import linkcast
-from linkcast.errors import OverloadedError
-from linkcast.http.direct_route import MAX_BODY_BYTES, problem_response
-from linkcast.serving.messages import problem_of
+from linkcast.http.in_flight import MAX_BODY_BYTES
 from support.handmade import as_rows, whole_numbers
 from support.processes import run, serving
 
@@ -210,11 +208,6 @@ def test_wrong_routes_and_methods(client):
         "method_not_allowed",
         "POST",
     )
-
-
-def test_overload_says_when_to_return():
-    response = problem_response(problem_of(OverloadedError("Busy.")))
-    assert (response.status_code, response.headers["retry-after"]) == (503, "1")
 
 
 FIELDS = st.sampled_from(

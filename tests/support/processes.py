@@ -48,7 +48,7 @@ def serving(*arguments, command="serve", env=None):
             [*LINKCAST, command, *map(str, arguments), "--port", "0"],
             stdout=log,
             stderr=log,
-            env={**os.environ, **(env or {})},
+            env={**os.environ, "LINKCAST_DRAIN_SECONDS": "0", **(env or {})},
         )
         printed = Path(log.name).read_text
 

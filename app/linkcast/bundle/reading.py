@@ -20,19 +20,27 @@ from linkcast.graph.graph import Graph
 from linkcast.graph.vocabulary import Vocabulary
 
 
-def read_bundle(path: Path) -> Bundle:
-    """Map the bundle's files. The bytes verified are the bytes used, even if it is replaced."""
+def read_bundle(path: Path, *, mapped: bool = True) -> Bundle:
+    """The bytes verified are the bytes used, even if the bundle is replaced.
+
+    Files that are not `mapped` are read into memory, where writing over them cannot reach.
+    """
     manifest = read_manifest(path)
     try:
-        return _read_files(path, manifest)
+        return _read_files(path, manifest, mapped)
     except BundleError:
         if read_manifest(path) == manifest:
             raise
-    return read_bundle(path)  # It was replaced while it was being read.
+    return read_bundle(path, mapped=mapped)  # It was replaced while it was being read.
 
 
-def _read_files(path: Path, manifest: Manifest) -> Bundle:
-    files = {name: _verified(path / name, record) for name, record in manifest.files.items()}
+def bundle_name(path: Path) -> str:
+    """Text, whatever bytes the folder's name has."""
+    return os.fsencode(os.path.basename(os.path.abspath(path))).decode(errors="replace")
+
+
+def _read_files(path: Path, manifest: Manifest, mapped: bool) -> Bundle:
+    files = {name: _verified(path / name, x, mapped) for name, x in manifest.files.items()}
 
     def content(name: str, member: int | None = None) -> memoryview:
         name = name if member is None else layout.member_file(member, name)
@@ -65,19 +73,22 @@ def _read_files(path: Path, manifest: Manifest) -> Bundle:
         if not fits or np.any((answers < 0) | (answers >= rows)):
             table = path / layout.member_file(index, layout.TABLE)
             raise BundleError(f"{table}: does not fit the bundle's entities or stored answers.")
-    # A name is text in every answer, whatever bytes the folder's name has.
-    name = os.fsencode(os.path.basename(os.path.abspath(path))).decode(errors="replace")
-    return Bundle(name, manifest.version, graph, members)
+    return Bundle(bundle_name(path), manifest.version, graph, members)
 
 
-def _verified(path: Path, record: FileRecord) -> memoryview:
+def _verified(path: Path, record: FileRecord, mapped: bool) -> memoryview:
     try:
         if (size := path.stat().st_size) != record.bytes:
             raise BundleError(
                 f"{path}: damaged: {size:,} bytes where {record.bytes:,} were written."
             )
         with path.open("rb") as file:
-            content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            if mapped:
+                content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            else:
+                # Not from malloc, so that a replaced model's memory goes back to the system.
+                content = memoryview(mmap.mmap(-1, size, mmap.MAP_PRIVATE))
+                file.readinto(content)
     except OSError as error:
         raise BundleError(f"{path}: {error.strerror}.") from error
     if sha256(content) != record.sha256:

@@ -4,7 +4,6 @@ A fact is a row (head, relation, tail). Asked from either end it is a row (entit
 relation, answer): relation r is 2r when asked for its tail and 2r + 1 when asked for its head.
 """
 
-from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -55,8 +54,10 @@ class KnownFacts:
         return counts, self._keys[concatenated_ranges(starts, counts)] % self._entities
 
     def answers_of_each(self, entities: Ints, relations: Ints) -> list[Ints]:
-        counts, answers = self.answers(entities, relations)
-        return [answers[start:end] for start, end in pairwise([0, *counts.cumsum().tolist()])]
+        first, keys = self._first_key(entities, relations), self._keys
+        starts, ends = keys.searchsorted(first), keys.searchsorted(first + self._entities)
+        spans = zip(first.tolist(), starts.tolist(), ends.tolist(), strict=True)
+        return [keys[start:end] - key for key, start, end in spans]
 
     def queries(self) -> tuple[Ints, Ints]:
         """The entity and directed relation of each distinct query that has an answer."""

@@ -29,8 +29,12 @@ class Vocabulary:
         return len(self.ids)
 
     def label(self, position: int) -> str:
+        return self.shown[position]
+
+    @cached_property
+    def shown(self) -> list[str]:
         """What to show a person: the label, or the id where there is none."""
-        return self.labels[position] or self.ids[position]
+        return [label or name for label, name in zip(self.labels, self.ids, strict=True)]
 
     def find(self, name: str, field: str) -> int:
         """The position of an id or, failing that, of a label that only one id has."""
@@ -67,7 +71,7 @@ class Vocabulary:
 
     def prepare(self) -> None:
         """Build the look-up tables now, where the first query would otherwise wait for them."""
-        _ = self._by_id, self._by_label, self._by_type
+        _ = self._by_id, self._by_label, self._by_type, self.shown
 
     def suggest(self, name: str) -> list[str]:
         """Ids and labels that are spelled like `name`."""

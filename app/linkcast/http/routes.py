@@ -1,37 +1,31 @@
-"""The routes, with examples drawn from the served graph."""
+"""The prediction routes, with examples drawn from the served graph."""
 
 from typing import Annotated, Any
 
 import numpy as np
 from fastapi import Body, FastAPI
 
-from linkcast.answers import ModelDetails
 from linkcast.graph.graph import Graph
-from linkcast.http.direct_route import PROBLEM_TYPE, DirectRoute
+from linkcast.http.documenting import documented
 from linkcast.queries import HeadQuery, RelationQuery, TailQuery
 from linkcast.serving import messages
 from linkcast.serving.messages import BatchRequest, ScoreRequest
 from linkcast.serving.service import Service
 
-_PROBLEMS = {
-    400: "The body is not JSON.",
-    404: "A name is unknown; see `suggestions`.",
-    413: "The request is past a size limit.",
-    422: "A field is missing, unknown or invalid, or a label is ambiguous.",
-    503: "The service is overloaded; see `Retry-After`.",
-}
 
-
-def add_routes(app: FastAPI, service: Service, graph: Graph) -> None:
-    """`graph` is the default model's."""
-    head, relation, tail = _example_fact(graph)
+def add_routes(app: FastAPI, service: Service, *, needs_key: bool) -> None:
+    # The OpenAPI page needs no key, so it shows no fact of a graph that does.
+    fact = (
+        ("aspirin", "treats", "headache") if needs_key else _example_fact(service.model(None).graph)
+    )
+    head, relation, tail = fact
     tail_query = {"head": head, "relation": relation, "k": 5}
     head_query = {"tail": tail, "relation": relation, "k": 5}
     relation_query = {"head": head, "tail": tail, "k": 5, "filter_known": False}
     triple = {"head": head, "relation": relation, "tail": tail}
 
     def example(value: dict[str, Any]) -> Any:
-        return Body(openapi_examples={"From the served graph": {"value": value}})
+        return Body(openapi_examples={"An example": {"value": value}})
 
     async def predict_tail(body: Annotated[TailQuery, example(tail_query)]) -> bytes:
         """The best answers to (head, relation, ?), by score and then by id."""
@@ -57,7 +51,6 @@ def add_routes(app: FastAPI, service: Service, graph: Graph) -> None:
         """Each triple's score, in order. One with an unknown name gets its own error."""
         return await service.score(body)
 
-    problem_schema = {PROBLEM_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     for path, endpoint, response in (
         ("/predict/tail", predict_tail, messages.PredictResponse),
         ("/predict/head", predict_head, messages.PredictResponse),
@@ -71,27 +64,8 @@ def add_routes(app: FastAPI, service: Service, graph: Graph) -> None:
             methods=["POST"],
             tags=["Predictions"],
             response_model=response,
-            responses={
-                status: {"description": text, "content": problem_schema}
-                for status, text in _PROBLEMS.items()
-            },
-            route_class_override=DirectRoute,
+            **documented(400, 404, 408, 413, 422, 503, 504, needs_key=needs_key),
         )
-
-    @app.get("/models", tags=["Look-ups"])
-    async def models() -> dict[str, list[ModelDetails]]:
-        """The served models; the first is the default."""
-        return {"models": [model.details for model in service.models.values()]}
-
-    @app.get("/healthz", tags=["Health"])
-    async def liveness() -> dict[str, str]:
-        """The process is answering."""
-        return {"status": "ok"}
-
-    @app.get("/readyz", tags=["Health"])
-    async def readiness() -> dict[str, str | list[messages.ModelId]]:
-        """Every model is verified and loaded. The port opens only once that is so."""
-        return {"status": "ready", "models": [model.id for model in service.models.values()]}
 
 
 def _example_fact(graph: Graph) -> tuple[str, str, str]:

@@ -1,22 +1,26 @@
 """Running the application under uvicorn."""
 
-import gc
+import dataclasses
 import logging
 import signal
 import socket
-import sys
 from collections.abc import Callable
-from functools import partial
+from contextlib import ExitStack
+from ipaddress import ip_address
+from types import FrameType
 
 import uvicorn
-from fastapi import FastAPI
-from uvicorn.config import STARTUP_FAILURE
-from uvicorn.supervisors import Multiprocess
 
-from linkcast.errors import BundleError, InputError, LinkcastError
+from linkcast.errors import InputError
 from linkcast.http.app import create_app
-from linkcast.logs import log_to_stderr
+from linkcast.http.workers import Supervisor, worker_factory
+from linkcast.serving.access import LOOPBACK_NAMES
+from linkcast.serving.loading import engine_for
+from linkcast.serving.log import ServiceLog
+from linkcast.serving.redis_cache import redis_client
+from linkcast.serving.reloading import Registry
 from linkcast.serving.settings import ServeSettings
+from linkcast.serving.workspace import new_workspace
 
 logger = logging.getLogger(__name__)
 
@@ -41,60 +45,68 @@ def bind(host: str, port: int) -> socket.socket:
 
 
 def run(settings: ServeSettings, on_ready: Callable[[str], None] = lambda _: None) -> None:
-    """Serve until interrupted. `on_ready` gets the URL, once the bundles have loaded."""
-    with bind(settings.host, settings.port) as listener:
-        # Built here even for several workers, so that a bad bundle is one clear error.
-        app = create_app(settings)
-        config = uvicorn.Config(
-            app if settings.workers == 1 else partial(_in_worker, settings, app.state.versions),
-            factory=settings.workers > 1,
-            workers=settings.workers,
-            ws="none",
-            log_level="warning",
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=_KEEP_ALIVE,
-            timeout_graceful_shutdown=_SHUTDOWN,
-            timeout_worker_healthcheck=_WORKER_SILENCE,
-        )
-        del app
-        listener.listen(config.backlog)
+    """Serve until interrupted. `on_ready` gets the URL, once the bundles are verified."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Until there is something to reload.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as stack:
+        listener = stack.enter_context(bind(settings.host, settings.port))
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        url = f"http://{host}:{listener.getsockname()[1]}"
+        settings = _guarded(settings, host, listener)
+        if settings.redis_url:
+            redis_client(settings.redis_url)
+        log = ServiceLog(settings.log_format)
         if settings.workers == 1:
-            server = uvicorn.Server(config)
+            server = _Server(_config(create_app(settings, Registry(settings), log), settings))
             # Uvicorn raises the signal again once it has stopped; a clean stop should exit with 0.
             for stop in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(stop, server.handle_exit)
-            serve = partial(server.run, [listener])
         else:
-            serve = partial(_Workers(config, [listener]).run)
+            engine_for(settings)
+            factory = worker_factory(settings, stack.enter_context(new_workspace(settings.bundles)))
+            supervisor = Supervisor(_config(factory, settings), [listener])
+        listener.listen(2_048)
+        url = f"http://{host}:{listener.getsockname()[1]}"
         logger.info("Serving at %s (try it at %s/docs)", url, url)
         on_ready(url)
-        gc.collect()
-        serve()
+        server.run([listener]) if settings.workers == 1 else supervisor.run()
 
 
-class _Workers(Multiprocess):
-    def terminate_all(self) -> None:
-        # Held open here, the port would go on taking connections that no worker will answer.
-        self.sockets[0].close()
-        super().terminate_all()
+def _guarded(settings: ServeSettings, host: str, listener: socket.socket) -> ServeSettings:
+    """With the Host headers to accept, unless the address must not be served at all."""
+    is_loopback = ip_address(listener.getsockname()[0]).is_loopback
+    if not (is_loopback or settings.api_keys or settings.gateway_auth):
+        raise InputError(
+            f"Other machines can reach --host {settings.host}. Set LINKCAST_API_KEYS, or pass "
+            "--gateway-auth if a gateway checks every caller."
+        )
+    if not (is_loopback or settings.allowed_hosts):
+        return settings
+    hosts = (*settings.allowed_hosts, *LOOPBACK_NAMES, *[host] * is_loopback)
+    return dataclasses.replace(settings, allowed_hosts=hosts)
 
-    def run(self) -> None:
-        super().run()
-        if any(process.exitcode == STARTUP_FAILURE for process in self.processes):
-            raise LinkcastError("A worker could not start; the cause is above.")
+
+def _config(app: Callable[..., object], settings: ServeSettings) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        factory=settings.workers > 1,
+        workers=settings.workers,
+        interface="asgi3",
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE,
+        timeout_lame_duck=settings.drain_seconds,
+        timeout_graceful_shutdown=_SHUTDOWN,
+        timeout_worker_healthcheck=_WORKER_SILENCE,
+    )
 
 
-def _in_worker(settings: ServeSettings, versions: list[str]) -> FastAPI:
-    log_to_stderr()
-    try:
-        app = create_app(settings)
-        if app.state.versions != versions:
-            raise BundleError("A bundle was replaced, so this worker would differ from the rest.")
-    except LinkcastError as error:
-        logger.error("Error: %s", error)
-        sys.exit(STARTUP_FAILURE)  # With any other status, uvicorn would try again for ever.
-    return app
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if sig == signal.SIGINT:  # No gateway needs notice of a Ctrl-C.
+            self.config.timeout_lame_duck = 0
+        super().handle_exit(sig, frame)

@@ -56,6 +56,7 @@ class _Pass:
         self.whole, self.rounding = quantise(queries, 1, safe_limit())
         # The k best exact scores so far, with the least of them first.
         self.best = np.full((len(queries), self.k), -np.inf, dtype=np.float32)
+        self._entities = len(places)
         self.has_floors = False
         self.given_up = np.zeros(len(queries), dtype=bool)
         self._lock = threading.Lock()
@@ -72,8 +73,11 @@ class _Pass:
         """Give the lowest product to padding and to what the filters leave out."""
         count = tile.stop - tile.start
         products[:, count:] = _BARRED
-        here = (self._barred_places >= tile.start) & (self._barred_places < tile.stop)
-        products[self._barred_rows[here], self._barred_places[here] - tile.start] = _BARRED
+        rows, places = self._barred_rows, self._barred_places
+        if count < self._entities:
+            here = (places >= tile.start) & (places < tile.stop)
+            rows, places = rows[here], places[here] - tile.start
+        products[rows, places] = _BARRED
         ceilings = {
             key: mask[tile.start : tile.stop] ^ np.int32(~_BARRED)
             for key, mask in self._masks.items()
@@ -84,7 +88,8 @@ class _Pass:
     def raise_floors(self, rows: Ints, scores: Floats) -> None:
         with self._lock:
             joined = np.concatenate([self.best[rows], scores], axis=1)
-            self.best[rows] = np.partition(joined, -self.k, axis=1)[:, -self.k :]
+            joined.sort()
+            self.best[rows] = joined[:, -self.k :]
             self.has_floors = True
 
     def least(self, table: Rounding) -> Floats:
@@ -219,4 +224,4 @@ def _tile_edges(entities: int, dim: int, threads: int) -> list[int]:
 def _largest(values: Floats, count: int) -> Ints:
     """The columns of each row's `count` largest values, or all of them."""
     count = min(count, values.shape[1])
-    return np.argpartition(values, -count, axis=1)[:, -count:]
+    return values.argpartition(-count)[:, -count:]

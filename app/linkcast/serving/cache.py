@@ -10,6 +10,7 @@ from cachetools import LRUCache
 from linkcast.answers import ModelDetails
 from linkcast.errors import NameLookupError
 from linkcast.queries import RankedQuery
+from linkcast.serving import metrics
 from linkcast.serving.redis_cache import RedisCache
 
 Query = TypeVar("Query", bound=RankedQuery)
@@ -33,6 +34,8 @@ class AnswerCache:
         """Each key's answer, from the nearest place that has it."""
         found: dict[bytes, Answer] = {x: self._local[x] for x in queries if x in self._local}
         missing = {key: query for key, query in queries.items() if key not in found}
+        if found:
+            metrics.LOCAL_HITS.inc(len(found))
         if missing and self._shared:
             for key, value in zip(
                 list(missing), await self._shared.get(list(missing)), strict=True
@@ -41,7 +44,9 @@ class AnswerCache:
                     found[key] = value
                     self._keep(key, value)
                     del missing[key]
+                    metrics.REDIS_HITS.inc()
         if missing:
+            metrics.MISSES.inc(len(missing))
             for key, answer in zip(missing, await compute(missing), strict=True):
                 found[key] = answer
                 if isinstance(answer, bytes):

@@ -1,6 +1,5 @@
 """Computing identical queries once, for as long as any caller waits for them."""
 
-from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Generic
 
@@ -17,14 +16,27 @@ class Coalescer(Generic[Item, Result]):
         batch_size: int,
         max_waiting: int,
     ) -> None:
-        self._work = work
-        self._batcher = Batcher(self._new_work, batch_size=batch_size, max_waiting=max_waiting)
-        self._callers: Counter[bytes] = Counter()
-        self._results: dict[bytes, Result] = {}
+        callers: dict[bytes, int] = {}
+        kept: dict[bytes, Result] = {}
+
+        # Not a method: that would make a cycle, which would keep a replaced model in memory.
+        async def new_work(items: list[tuple[bytes, Item]]) -> list[Result]:
+            results = {key: kept[key] for key, _ in items if key in kept}
+            if new := {key: item for key, item in items if key not in results}:
+                results.update(zip(new, await work(list(new.values())), strict=True))
+                kept.update((key, results[key]) for key in new if key in callers)
+            return [results[key] for key, _ in items]
+
+        self._callers, self._kept = callers, kept
+        self._batcher = Batcher(new_work, batch_size=batch_size, max_waiting=max_waiting)
+
+    @property
+    def waiting(self) -> int:
+        return self._batcher.waiting
 
     async def submit(self, items: Mapping[bytes, Item]) -> list[Result]:
         for key in items:
-            self._callers[key] += 1
+            self._callers[key] = self._callers.get(key, 0) + 1
         try:
             return await self._batcher.submit(list(items.items()))
         finally:
@@ -32,11 +44,4 @@ class Coalescer(Generic[Item, Result]):
                 if others := self._callers.pop(key) - 1:
                     self._callers[key] = others
                 else:
-                    self._results.pop(key, None)
-
-    async def _new_work(self, items: list[tuple[bytes, Item]]) -> list[Result]:
-        results = {key: self._results[key] for key, _ in items if key in self._results}
-        if new := {key: item for key, item in items if key not in results}:
-            results.update(zip(new, await self._work(list(new.values())), strict=True))
-            self._results.update((key, results[key]) for key in new if key in self._callers)
-        return [results[key] for key, _ in items]
+                    self._kept.pop(key, None)

@@ -16,7 +16,12 @@ MAX_TRIPLES = 100_000
 
 _STATUS_OF_CODE = {
     "malformed_json": 400,
+    "host_not_allowed": 400,
+    "unauthorized": 401,
+    "forbidden": 403,
+    "admin_off": 404,
     "unknown_name": 404,
+    "reload_failed": 409,
     "too_large": 413,
     "invalid_request": 422,
     "ambiguous_name": 422,

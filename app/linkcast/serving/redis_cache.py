@@ -9,18 +9,23 @@ from contextlib import suppress
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
+from redis.exceptions import ResponseError
 
 from linkcast.errors import InputError, OverloadedError
+from linkcast.serving import metrics
 from linkcast.serving.batcher import Batcher
 
 logger = logging.getLogger(__name__)
 
 READ_DEADLINE = 0.1
+_KEYS_PER_READ = 256
 _BACKGROUND_DEADLINE = 2.0
 _PROBE_INTERVAL = 1.0
 _WRITE_INTERVAL = 0.02
 _MOST_UNWRITTEN_BYTES = 2**24
 _LARGEST_VALUE = 2**18
+# One command for many values, since the client spends more on each than a search takes.
+_SET_ALL = "for i, key in ipairs(KEYS) do redis.call('SETEX', key, ARGV[#ARGV], ARGV[i]) end"
 
 
 def redis_client(url: str) -> Redis:
@@ -43,18 +48,22 @@ class RedisCache:
     def __init__(self, url: str, seconds_to_live: int) -> None:
         self._client = redis_client(url)
         self._seconds_to_live = seconds_to_live
-        self._reads = Batcher(self._read, batch_size=256, max_waiting=32_768)
+        self._reads = Batcher(self._read, batch_size=_KEYS_PER_READ, max_waiting=32_768)
         self._unwritten: dict[bytes, bytes] = {}
         self._unwritten_bytes = 0
+        self._has_refused = False
         self._writer: asyncio.Task[None] | None = None
         self._probe: asyncio.Task[None] | None = None
 
     async def get(self, keys: Sequence[bytes]) -> Sequence[bytes | None]:
-        """One deadline covers the wait for other requests' reads and all of this one's."""
-        if not self._probe:
-            with suppress(OverloadedError, TimeoutError):
-                async with asyncio.timeout(READ_DEADLINE):
-                    return await self._reads.submit(keys)
+        """Takes two deadlines at most: that of a read under way, and its own."""
+        if self._probe:
+            return [None] * len(keys)
+        if self._reads.waiting + len(keys) <= _KEYS_PER_READ:
+            return await self._reads.submit(keys)
+        with suppress(OverloadedError, TimeoutError):
+            async with asyncio.timeout(READ_DEADLINE):
+                return await self._reads.submit(keys)
         return [None] * len(keys)
 
     def put(self, key: bytes, value: bytes) -> None:
@@ -91,25 +100,29 @@ class RedisCache:
         while self._unwritten:
             await asyncio.sleep(_WRITE_INTERVAL)
             entries, self._unwritten, self._unwritten_bytes = self._unwritten, {}, 0
-            pipeline = self._client.pipeline(transaction=False)
-            for key, value in entries.items():
-                pipeline.execute_command("SETEX", key, self._seconds_to_live, value)
+            arguments = [*entries, *entries.values(), b"%d" % self._seconds_to_live]
             try:
                 async with asyncio.timeout(_BACKGROUND_DEADLINE):
-                    # A full or read-only Redis refuses writes, and is still worth reading.
-                    await pipeline.execute(raise_on_error=False)
+                    await self._client.eval(_SET_ALL, len(entries), *arguments)
+            except ResponseError as error:
+                # A full or read-only Redis refuses writes, and is still worth reading.
+                if not self._has_refused:
+                    logger.warning("Redis refuses to store answers (%s).", type(error).__name__)
+                self._has_refused = True
             except Exception as error:
                 self._trip(error)
 
     def _trip(self, error: Exception) -> None:
         if not self._probe:
             logger.warning("Answering without Redis until it is back (%s).", type(error).__name__)
+            metrics.REDIS_DOWN.set(1)
             self._probe = asyncio.create_task(self._await_recovery())
 
     async def _await_recovery(self) -> None:
         while not await self._is_quick():
             pass
         logger.info("Redis is back.")
+        metrics.REDIS_DOWN.set(0)
         self._probe = None
 
     async def _is_quick(self) -> bool:

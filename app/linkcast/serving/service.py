@@ -2,50 +2,48 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import orjson
 
 from linkcast.errors import (
-    InputError,
     NameLookupError,
     TooLargeError,
     UnknownNameError,
     unknown_model,
 )
-from linkcast.predictor import Predictor
 from linkcast.queries import HeadQuery, RelationQuery, TailQuery
 from linkcast.serving.cache import Answer, AnswerCache, Query, digest
 from linkcast.serving.coalescer import Coalescer
 from linkcast.serving.messages import MAX_PREDICTIONS, BatchRequest, ScoreRequest, problem_of
+from linkcast.serving.reloading import Registry
 from linkcast.serving.served_model import ServedModel
 
 _MOST_SUGGESTED = 32
 
 
 class Service:
-    def __init__(self, predictors: Sequence[Predictor], cache: AnswerCache | None) -> None:
-        # One thread: the search spreads each batch over the cores itself.
-        self._executor = ThreadPoolExecutor(1, thread_name_prefix="predictor")
-        self.models = {x.name: ServedModel(x, self._executor) for x in predictors}
-        if len(self.models) < len(predictors):
-            raise InputError("Two bundles have the same name, which is that of their folder.")
-        self._default = self.models[predictors[0].name]
-        self._cache = cache
+    """Each operation picks its models before it first waits, so a reload cannot mix versions."""
+
+    def __init__(self, registry: Registry, cache: AnswerCache | None) -> None:
+        self.registry, self._cache = registry, cache
+        self.is_stopping = False
+
+    def queue_length(self) -> int:
+        return sum(model.waiting for model in self.registry.models.values())
 
     async def predict(self, query: TailQuery | HeadQuery) -> bytes:
-        model = self._model(query.model)
+        model = self.model(query.model)
         (answer,) = await self._answers(model, model.entity_queries, [query])
         return orjson.dumps({"model": model.id, **_predictions(answer, rerank=query.rerank)})
 
     async def predict_relation(self, query: RelationQuery) -> bytes:
-        model = self._model(query.model)
+        model = self.model(query.model)
         (answer,) = await self._answers(model, model.relation_queries, [query])
         return orjson.dumps({"model": model.id, **_predictions(answer)})
 
     async def predict_batch(self, request: BatchRequest) -> bytes:
-        default, queries = self._model(request.model), request.queries
+        default, queries = self.model(request.model), request.queries
         if sum(query.k for query in queries) > MAX_PREDICTIONS:
             raise TooLargeError(
                 f"queries: the values of k add up to more than {MAX_PREDICTIONS:,}.",
@@ -55,9 +53,9 @@ class Service:
         places_of_model = defaultdict(list)
         for place, query in enumerate(queries):
             try:
-                places_of_model[
-                    default if query.model is None else self._model(query.model)
-                ].append(place)
+                places_of_model[default if query.model is None else self.model(query.model)].append(
+                    place
+                )
             except UnknownNameError as error:
                 results[place] = _item(error)
         for model, places in places_of_model.items():
@@ -72,22 +70,23 @@ class Service:
         return orjson.dumps({"model": default.id, "results": results})
 
     async def score(self, request: ScoreRequest) -> bytes:
-        model = self._model(request.model)
+        model = self.model(request.model)
         scores = await model.triples[request.direction].submit(request.triples)
         await _find_suggestions(model, scores)
         return orjson.dumps({"model": model.id, "results": scores}, default=_item)
 
     async def close(self) -> None:
-        self._executor.shutdown(wait=False, cancel_futures=True)
+        self.registry.close()
         if self._cache:
             await self._cache.close()
 
-    def _model(self, name: str | None) -> ServedModel:
+    def model(self, name: str | None) -> ServedModel:
+        models = self.registry.models
         if name is None:
-            return self._default
-        if name not in self.models:
-            raise unknown_model(name, list(self.models))
-        return self.models[name]
+            return next(iter(models.values()))
+        if name not in models:
+            raise unknown_model(name, list(models))
+        return models[name]
 
     async def _answers(
         self, model: ServedModel, queue: Coalescer[Query, Answer], queries: list[Query]
