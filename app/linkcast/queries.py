@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
@@ -30,6 +31,14 @@ Names = Annotated[list[Name], Field(max_length=1_000_000, fail_fast=True)]
 Direction = Literal["tail", "head"]
 
 
+def _whole(number: object) -> object:
+    """To JSON Schema, 10.0 is an integer."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+Count = Annotated[StrictInt, Field(ge=1, le=MAX_K), BeforeValidator(_whole)]
+
+
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -37,7 +46,7 @@ class Request(BaseModel):
 
 
 class RankedQuery(Request):
-    k: StrictInt = Field(default=10, ge=1, le=MAX_K, description="How many answers.")
+    k: Count = Field(default=10, description="How many answers.")
     filter_known: StrictBool = Field(default=True, description="Leave out known facts.")
 
 

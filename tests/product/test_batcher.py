@@ -3,7 +3,9 @@ import asyncio
 import pytest
 
 from linkcast.errors import OverloadedError
+from linkcast.serving import batcher
 from linkcast.serving.batcher import Batcher
+from linkcast.serving.coalescer import Coalescer
 
 
 class Worker:
@@ -77,3 +79,30 @@ async def test_a_failed_batch_does_not_stop_the_next():
     assert await worker.results(later) == [[2]]
     with pytest.raises(TypeError):
         await failing
+
+
+async def test_a_queue_that_has_stopped_moving_refuses(monkeypatch):
+    worker = Worker()
+    tasks = [await worker.submit(number) for number in range(2)]
+    monkeypatch.setattr(batcher, "_LONGEST_WAIT", 0)
+    with pytest.raises(OverloadedError):
+        await worker.batcher.submit([2])
+    assert await worker.results(*tasks) == [[0], [2]]
+
+
+async def test_identical_items_in_flight_are_computed_once_though_the_first_caller_leaves():
+    worker = Worker()
+    worker.batcher = Coalescer(worker.work, batch_size=2, max_waiting=100)
+
+    async def ask(*numbers):
+        task = asyncio.create_task(worker.batcher.submit({bytes([x]): x for x in numbers}))
+        for _ in range(5):
+            await asyncio.sleep(0)
+        return task
+
+    first, *others = [await ask(*numbers) for numbers in ([1], [2, 3], [4], [4], [1, 3, 5])]
+    first.cancel()
+    assert await worker.results(*others) == [[4, 6], [8], [8], [2, 6, 10]]
+    assert worker.batches == [[1], [2, 3], [4], [5]]
+    assert await (await ask(1)) == [2]
+    assert worker.batches[-1] == [1]

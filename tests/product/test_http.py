@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import linkcast
 from linkcast.http.in_flight import MAX_BODY_BYTES
 from support.handmade import as_rows, whole_numbers
-from support.processes import run, serving
+from support.processes import problem, run, serving
 
 QUERY = {"head": "e1", "relation": "r0"}
 TRIPLE = QUERY | {"tail": "e2"}
@@ -24,15 +24,6 @@ OTHER = whole_numbers(seed=1)
 def client(bundle, tmp_path_factory):
     with serving(bundle, OTHER.write(tmp_path_factory.mktemp("more") / "other")) as client:
         yield client
-
-
-def problem(response, status):
-    assert response.status_code == status, response.text
-    assert response.headers["content-type"] == "application/problem+json"
-    document = response.json()
-    assert document["status"] == status
-    assert {"type", "title", "detail", "code"} <= document.keys()
-    return document
 
 
 def test_the_shape_of_an_answer(client, model, bundle):
@@ -81,16 +72,6 @@ def test_every_caller_gets_suggestions_however_many_others_mistype(client):
     triples = [TRIPLE | {"head": f"aspirin{number % 40}"} for number in range(80)]
     results = client.post("/score", json={"triples": triples}).json()["results"]
     assert [bool(x["error"]["suggestions"]) for x in results] == ([True] * 32 + [False] * 8) * 2
-
-
-def test_a_worker_never_comes_back_with_another_version(model, tmp_path):
-    with serving(model.write(tmp_path / "b"), "--workers", 2) as client:
-        client.get("/readyz").raise_for_status()
-        OTHER.write(tmp_path / "b", overwrite=True)
-        children = psutil.Process(client.process.pid).children()
-        next(x for x in children if "spawn_main" in " ".join(x.cmdline())).kill()
-        assert client.process.wait(60) == 1
-        assert "A bundle was replaced" in client.log()
 
 
 def test_a_batch_keeps_its_order_and_its_errors_apart(client, model):

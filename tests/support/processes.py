@@ -12,8 +12,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 import redis
+from prometheus_client.parser import text_string_to_metric_families
 
 LINKCAST = [sys.executable, "-m", "linkcast"]
 
@@ -35,17 +37,28 @@ def wait_for(condition, seconds=60):
     return result
 
 
+def need(program):
+    if not shutil.which(program):
+        stop = pytest.fail if os.environ.get("LINKCAST_TESTS_NO_SKIP") else pytest.skip
+        stop(f"needs {program}, from the package of that name")
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
 
 @contextmanager
-def serving(*arguments, command="serve", env=None):
+def serving(*arguments, command="serve", env=None, port=0):
     """Yield a client, whose `process` is the service and whose `log()` is all that it printed."""
     with tempfile.NamedTemporaryFile("a") as log:
         process = subprocess.Popen(
-            [*LINKCAST, command, *map(str, arguments), "--port", "0"],
+            [*LINKCAST, command, *map(str, arguments), "--port", str(port)],
             stdout=log,
             stderr=log,
             env={**os.environ, "LINKCAST_DRAIN_SECONDS": "0", **(env or {})},
@@ -69,9 +82,7 @@ def serving(*arguments, command="serve", env=None):
 
 class RedisServer:
     def __init__(self):
-        if not shutil.which("redis-server"):
-            stop = pytest.fail if os.environ.get("LINKCAST_TESTS_NO_SKIP") else pytest.skip
-            stop("needs redis-server, from the package redis-server")
+        need("redis-server")
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
         self.client = redis.Redis(host="127.0.0.1", port=self.port)
@@ -80,7 +91,7 @@ class RedisServer:
     def start(self):
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
         self.process = subprocess.Popen(["redis-server", *options], stdout=subprocess.DEVNULL)
-        wait_for(self._is_listening)
+        wait_for(lambda: is_listening(self.port))
 
     def kill(self):
         self.process.kill()
@@ -89,6 +100,43 @@ class RedisServer:
     def hits(self):
         return self.client.info("stats")["keyspace_hits"]
 
-    def _is_listening(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+@contextmanager
+def gateway(ports):
+    """nginx with the shipped configuration, before replicas on these ports. Yields its URL."""
+    need("nginx")
+    shipped, port = Path(__file__).parents[2] / "docker" / "nginx", free_port()
+    (line, *_) = re.findall(r"server replica-.*", (shipped / "replicas.conf").read_text())
+    servers = (re.sub(r"replica-\S+ resolve", f"127.0.0.1:{x}", line) for x in ports)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(shutil.copytree(shipped, name, dirs_exist_ok=True))
+        (folder / "listen.conf").write_text(f"listen 127.0.0.1:{port};")
+        (folder / "replicas.conf").write_text("\n".join(servers))
+        command = ["nginx", "-p", folder, "-e", "stderr", "-c", folder / "nginx.conf"]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            try:
+                wait_for(lambda: is_listening(port), 10)
+                yield f"http://127.0.0.1:{port}"
+            finally:
+                process.terminate()
+
+
+def problem(response, status):
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    document = response.json()
+    assert document["status"] == status
+    assert {"type", "title", "detail", "code"} <= document.keys()
+    return document
+
+
+def metric(client, name, **labels):
+    """The sum of the samples that have these labels."""
+    families = text_string_to_metric_families(client.get("/metrics").raise_for_status().text)
+    samples = [sample for family in families for sample in family.samples if sample.name == name]
+    return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+
+def workers_of(client):
+    children = psutil.Process(client.process.pid).children()
+    return [child for child in children if "--multiprocessing-fork" in child.cmdline()]

@@ -1,0 +1,12 @@
+# docker compose -f compose.yaml -f docker/compose.gpu.yaml up
+x-on-gpu: &on-gpu
+  image: linkcast:gpu
+  build: {target: gpu}
+  deploy:
+    resources:
+      reservations:
+        devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
+
+services:
+  replica-1: *on-gpu
+  replica-2: *on-gpu
