@@ -12,8 +12,7 @@ x-confined: &confined
 x-replica: &replica
   <<: *confined
   image: linkcast:cpu
-  pull_policy: build
-  build: {context: ., dockerfile: docker/Dockerfile, target: cpu}
+  pull_policy: never
   # On loopback, the gateway lets in this machine alone. Published further, a key is required.
   entrypoint: [serve-folder, /bundles, "--${PUBLISH_ON:+no-}gateway-auth"]
   environment:
@@ -43,7 +42,10 @@ services:
     volumes: ["demo:/bundles"]
     network_mode: none
 
-  replica-1: *replica
+  replica-1:
+    <<: *replica
+    pull_policy: build
+    build: {context: ., dockerfile: docker/Dockerfile, target: cpu}
   replica-2: *replica
 
   redis:

@@ -19,7 +19,15 @@ from rigs.load import baseline, linkcast, wrk
 from rigs.queries import distinct_queries, screens, skewed
 
 TAIL = "/predict/tail"
-SECONDS = 5
+SECONDS = 4
+
+
+def in_turns(clients, queries, connections=64):
+    """Each service's median of three rounds, since a machine's speed drifts. No query recurs."""
+    rounds = [
+        [wrk(x, TAIL, queries[turn::3], SECONDS, connections) for x in clients] for turn in range(3)
+    ]
+    return [sorted(rates, key=lambda x: x.per_second)[1] for rates in zip(*rounds, strict=True)]
 
 
 def compare(name, ours, theirs, other):
@@ -54,12 +62,13 @@ def checking(client, queries, expected):
 def small(path):
     bundle, ratios = read_bundle(path), {}
     graph, queries = bundle.graph, distinct_queries(bundle.graph)
-    with baseline("plain", path) as client:
-        plain, plain_alone = (wrk(client, TAIL, queries, SECONDS, x) for x in (64, 1))
-    with baseline("pykeen", path) as client:
-        pykeen = wrk(client, TAIL, queries, 2 * SECONDS)
-    with linkcast(path, "--no-cache") as client:
-        ours, alone = (wrk(client, TAIL, queries, SECONDS, x) for x in (64, 1))
+    with (
+        linkcast(path, "--no-cache") as client,
+        baseline("plain", path) as plain_client,
+        baseline("pykeen", path) as pykeen_client,
+    ):
+        ours, plain, pykeen = in_turns([client, plain_client, pykeen_client], queries)
+        alone, plain_alone = in_turns([client, plain_client], queries, connections=1)
         ratios["HTTP, FB15k-237"] = compare("64 connections", ours, plain, "plain")
         compare("64 connections", ours, pykeen, "PyKEEN")
         compare("one client", alone, plain_alone, "plain")
@@ -78,19 +87,18 @@ def small(path):
 
 def caches(path):
     queries = distinct_queries(read_bundle(path).graph)
-    with baseline("empty", path) as client:
-        empty = wrk(client, TAIL, queries, SECONDS)
-    with linkcast(path) as client:
+    with linkcast(path) as client, baseline("empty", path) as empty:
         print(f"skewed mix, from a cold cache: {wrk(client, TAIL, skewed(queries), SECONDS)}")
-        compare("cache hits", wrk(client, TAIL, queries[:500], SECONDS), empty, "empty route")
-    with linkcast(path, "--no-cache") as client:
-        without = wrk(client, TAIL, queries, SECONDS)
+        compare("cache hits", *in_turns([client, empty], queries[:1_500]), "empty route")
     with tempfile.TemporaryDirectory() as scratch:
         socket = Path(scratch) / "redis.sock"
         redis = ["redis-server", "--port", 0, "--unixsocket", socket, "--save", ""]
         with load.running(load.LOAD_CORE, *redis, stdout=subprocess.DEVNULL):
-            with linkcast(path, "--redis-url", f"unix://{socket}") as client:
-                compare("Redis misses", wrk(client, TAIL, queries, SECONDS), without, "no cache")
+            with (
+                linkcast(path, "--redis-url", f"unix://{socket}") as client,
+                linkcast(path, "--no-cache") as without,
+            ):
+                compare("Redis misses", *in_turns([client, without], queries), "no cache")
             with linkcast(path, "--redis-url", f"unix://{socket}", "--cache-mb", 0) as client:
                 print(f"Redis hits: {wrk(client, TAIL, queries[:500], SECONDS)}")
     return {}
@@ -110,10 +118,8 @@ def filters(path):
 def large(path):
     bundle = read_bundle(path)
     queries = distinct_queries(bundle.graph)
-    with baseline("plain", path) as client:
-        plain = wrk(client, TAIL, queries, 2 * SECONDS)
-    with linkcast(path, "--no-cache") as client:
-        ratio = compare("64 connections", wrk(client, TAIL, queries, 2 * SECONDS), plain, "plain")
+    with linkcast(path, "--no-cache") as client, baseline("plain", path) as plain:
+        ratio = compare("64 connections", *in_turns([client, plain], queries), "plain")
         batch = {"queries": queries[-2_000:]}
 
         def one_client():

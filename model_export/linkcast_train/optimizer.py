@@ -19,8 +19,9 @@ class Optimizer:
             {"params": [x for x in shared if x.ndim == 1]},
         ]
         kind = torch.optim.AdamW if settings.optimizer == "adam" else torch.optim.Adagrad
+        fused = settings.optimizer == "adam" or not model.table.is_cuda
         self._parts: list[torch.optim.Optimizer] = [
-            kind(groups, lr=rate, weight_decay=settings.weight_decay, fused=True)
+            kind(groups, lr=rate, weight_decay=settings.weight_decay, fused=fused)
         ]
         if settings.negatives:
             # Adagrad has no momentum, so the rows that a batch did not touch need no update.

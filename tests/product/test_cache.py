@@ -1,11 +1,13 @@
 import asyncio
+import dataclasses
 import itertools
-import signal
 import socket
 
 import pytest
 
-from linkcast.serving.cache import AnswerCache
+import linkcast
+from linkcast.serving.cache import AnswerCache, key_prefix
+from support import drills
 from support.handmade import as_rows, whole_numbers
 from support.processes import free_port, serving, wait_for
 
@@ -35,11 +37,6 @@ def check_answers(client, model):
 def fill(client, model, redis_server):
     check_answers(client, model)
     wait_for(lambda: redis_server.client.dbsize() == len(QUERIES))
-
-
-def wait_until_redis_is_used(client, model, redis_server):
-    hits = redis_server.hits()
-    wait_for(lambda: check_answers(client, model) or redis_server.hits() > hits)
 
 
 def test_the_local_cache_is_bounded_and_keeps_what_was_used_last():
@@ -86,21 +83,8 @@ def client(bundle, redis_server):
         yield client
 
 
-def test_a_killed_redis_fails_nothing_and_is_used_again(client, model, redis_server):
-    fill(client, model, redis_server)
-    redis_server.kill()
-    check_answers(client, model)
-    redis_server.start()
-    wait_until_redis_is_used(client, model, redis_server)
-
-
-def test_a_frozen_redis_fails_nothing_and_is_used_again(client, model, redis_server):
-    fill(client, model, redis_server)
-    redis_server.process.send_signal(signal.SIGSTOP)
-    check_answers(client, model)
-    wait_for(lambda: "Answering without Redis" in client.log())
-    redis_server.process.send_signal(signal.SIGCONT)
-    wait_until_redis_is_used(client, model, redis_server)
+def test_redis_killed_frozen_full_or_scrambled_under_load(tmp_path):
+    assert drills.redis_faults(tmp_path, requests=500).statuses[200] > 1_500
 
 
 def test_garbage_in_redis_is_never_served(client, model, redis_server):
@@ -143,3 +127,9 @@ def test_it_starts_without_redis_and_never_logs_the_password(bundle, model):
         check_answers(client, model)
         wait_for(lambda: "Answering without Redis" in client.log())
         assert "hunter2" not in client.log()
+
+
+def test_exact_and_approximate_replicas_share_no_answers(bundle):
+    exact = linkcast.load(bundle).details
+    assert key_prefix(exact) == key_prefix(dataclasses.replace(exact, search="int8"))
+    assert key_prefix(exact) != key_prefix(dataclasses.replace(exact, search="approximate"))

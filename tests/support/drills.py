@@ -2,7 +2,6 @@
 
 import shutil
 import signal
-import time
 from contextlib import ExitStack
 
 import httpx
@@ -133,10 +132,3 @@ def restarts(folder, rounds, requests):
         assert httpx.get(f"{url}/readyz", trust_env=False).is_success
     traffic.check(models)
     return traffic
-
-
-def answered_in(traffic, seconds):
-    """Requests answered with 200, each second."""
-    before = traffic.statuses[200]
-    time.sleep(seconds)
-    return (traffic.statuses[200] - before) / seconds

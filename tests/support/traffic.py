@@ -9,6 +9,8 @@ import time
 from collections import Counter, defaultdict
 from urllib.parse import urlsplit
 
+import uvloop
+
 from support.handmade import as_rows
 from support.processes import wait_for
 
@@ -59,7 +61,7 @@ class Traffic:
         self.statuses, self.seconds = Counter(), defaultdict(list)
 
     def __enter__(self):
-        self._thread = threading.Thread(target=lambda: asyncio.run(self._run()))
+        self._thread = threading.Thread(target=lambda: uvloop.run(self._run()))
         self._thread.start()
         return self
 
