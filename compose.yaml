@@ -19,7 +19,7 @@ x-replica: &replica
     LINKCAST_REDIS_URL: redis://redis:6379
     LINKCAST_API_KEYS: ${LINKCAST_API_KEYS:-}
     LINKCAST_ADMIN_KEYS: ${LINKCAST_ADMIN_KEYS:-}
-    LINKCAST_ALLOWED_HOSTS: localhost,replica-1,replica-2,${PUBLISH_ON:-},${LINKCAST_ALLOWED_HOSTS:-}
+    LINKCAST_ALLOWED_HOSTS: replica-1,replica-2,${PUBLISH_ON:+published}
     LINKCAST_TRUSTED_PROXIES: 10.0.0.0/8,172.16.0.0/12,192.168.0.0/16
     LINKCAST_WORKERS: ${LINKCAST_WORKERS:-1}
     LINKCAST_SEARCH: ${LINKCAST_SEARCH:-auto}
@@ -64,7 +64,10 @@ services:
     image: docker.io/library/nginx:1.28.0-alpine
     user: nginx
     entrypoint: [nginx, -p, /tmp, -e, stderr, -c, /etc/linkcast/nginx.conf]
-    volumes: ["./docker/nginx:/etc/linkcast:ro"]
+    tmpfs: ["/tmp:mode=1777,size=1g"]
+    volumes:
+      - ./docker/nginx:/etc/linkcast:ro
+      - ./docker/nginx/host${PUBLISH_ON:+-published}.conf:/etc/linkcast/host.conf:ro
     ports: ["${PUBLISH_ON:-127.0.0.1}:${PORT:-8080}:8080"]
     networks: [outside, inside]
     depends_on:

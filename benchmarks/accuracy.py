@@ -5,6 +5,7 @@ Usage: python benchmarks/accuracy.py DATA [--seeds N] [--keep BUNDLE] [options o
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -17,16 +18,16 @@ METRICS = ["mrr", "mrr_at_10", "hits_at_1", "hits_at_3", "hits_at_10"]
 
 
 def measure(data, options, bundle, relations):
-    started = time.monotonic()
+    started, spent = time.monotonic(), sum(os.times()[2:4])
     command = [*LINKCAST, "train", data, "--out", bundle, "--overwrite", *options]
     subprocess.run(command, check=True, stdout=sys.stderr)
-    seconds = time.monotonic() - started
+    times = {"seconds": time.monotonic() - started, "cpu_seconds": sum(os.times()[2:4]) - spent}
     command = [*LINKCAST, "evaluate", bundle, "--json", *(["--predict-relations"] * relations)]
     report = json.loads(subprocess.check_output(command))
     row = {name: report[name] for name in METRICS}
     if relations:
         row["relation_accuracy"] = report["relation_prediction"]["accuracy"]
-    return row | {"seconds": seconds}
+    return row | times
 
 
 def main():

@@ -16,6 +16,7 @@ import psutil
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
+from linkcast.machine import allow_all_open_files
 from support import drills
 from support.processes import serving
 from support.traffic import Traffic, batch_requests, mixed_requests
@@ -77,6 +78,7 @@ PARTS = {
 }
 
 if __name__ == "__main__":
+    allow_all_open_files()
     for name in sys.argv[1:] or PARTS:
         with tempfile.TemporaryDirectory() as scratch:
             print(f"{name}: {PARTS[name](Path(scratch))}", flush=True)

@@ -23,9 +23,10 @@ from pykeen.triples import CoreTriplesFactory
 from linkcast.downloads import local_copy
 from linkcast.graph.graph import Split
 from linkcast.graph.reading import read_graph
+from linkcast_train.fitting import Job
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.hardware import prepare_device, product_dtype
-from linkcast_train.job import Job, train_bundle
+from linkcast_train.job import train_bundle
 from linkcast_train.loop import Trainer
 from linkcast_train.recipes import Plan, choose_settings
 from linkcast_train.settings import Settings

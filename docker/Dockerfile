@@ -29,6 +29,7 @@ CMD ["--help"]
 FROM common AS serving
 ENV LINKCAST_HOST=0.0.0.0
 EXPOSE 8000
+STOPSIGNAL SIGTERM
 HEALTHCHECK --interval=5s --timeout=5s --start-period=5m CMD ["is-ready"]
 CMD ["serve"]
 

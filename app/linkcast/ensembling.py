@@ -26,6 +26,8 @@ def join_bundles(paths: Sequence[Path], out: Path, *, overwrite: bool = False) -
         )
         if not same_names or not np.array_equal(other.facts, graph.facts):
             raise InputError(f"{path} and {paths[0]} were trained on different graphs.")
+        if other.symmetric != graph.symmetric:
+            raise InputError(f"{path} and {paths[0]} declare different relations symmetric.")
         if not np.array_equal(other.splits, graph.splits):
             raise InputError(
                 f"{path} and {paths[0]} split the graph differently, so one trained on the "

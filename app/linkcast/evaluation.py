@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from linkcast.arrays import Floats, Ints, isin_sorted
+from linkcast.arrays import Floats, Ints
 from linkcast.bundle.contents import Bundle
 from linkcast.engine import Engine
 from linkcast.errors import InputError
-from linkcast.graph.facts import KnownFacts, both_directions, directed, pack
+from linkcast.graph.facts import KnownFacts, both_directions, directed, with_mirrors
 from linkcast.graph.graph import Graph, Split
 from linkcast.machine import usable_cores
 from linkcast.ranking import Scorer as ScoreAll
@@ -29,7 +29,7 @@ def evaluate(
     if isinstance(facts, Split):
         # Settings are chosen on validation figures, so test facts stay out of their filter.
         known = graph.index(graph.facts[graph.splits <= facts])
-        facts = _facts_of(graph, facts)
+        facts = _facts_of(bundle, facts)
     else:
         facts = _not_trained_on(graph, facts)
         known = graph.index(np.unique(np.concatenate([graph.facts, facts]), axis=0))
@@ -68,18 +68,18 @@ def evaluate(
     return report
 
 
-def _facts_of(graph: Graph, split: Split) -> Ints:
-    facts = graph.facts_of(split)
+def _facts_of(bundle: Bundle, split: Split) -> Ints:
+    facts, name = bundle.graph.facts_of(split), split.name.lower()
     if not len(facts):
-        raise InputError(
-            f"The bundle has no {split.name.lower()} facts. Give some with --test FILE."
-        )
+        before = bundle.members[0].before_refit.get(f"{name}_mrr")
+        cause = "" if before is None else f": it was refitted on them, after an MRR of {before:.3f}"
+        raise InputError(f"The bundle has no {name} facts{cause}. Give some with --test FILE.")
     return facts
 
 
 def _not_trained_on(graph: Graph, facts: Ints) -> Ints:
-    sizes = len(graph.entities), len(graph.relations)
-    trained = isin_sorted(pack(facts, *sizes), np.sort(pack(graph.facts_of(Split.TRAIN), *sizes)))
+    asked = facts[:, 0], directed(facts[:, 1], for_head=False), facts[:, 2]
+    trained = graph.index(graph.facts_of(Split.TRAIN)).contains(*asked)
     if trained.all():
         raise InputError("The model was trained on all of these facts, so they cannot test it.")
     if trained.any():
@@ -89,7 +89,7 @@ def _not_trained_on(graph: Graph, facts: Ints) -> Ints:
 
 def _popularity(graph: Graph) -> ScoreAll:
     """Scores an entity by how often it answers the directed relation in training."""
-    rows = both_directions(graph.facts_of(Split.TRAIN))
+    rows = both_directions(with_mirrors(graph.facts_of(Split.TRAIN), graph.symmetric))
     rows = rows[np.argsort(rows[:, 1])]
     answers = np.split(rows[:, 2], rows[:, 1].searchsorted(np.arange(1, 2 * len(graph.relations))))
 

@@ -2,6 +2,8 @@
 
 import math
 import os
+import resource
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -22,6 +24,13 @@ def usable_memory() -> int:
     """Bytes, counting those that this process already holds."""
     free: int = psutil.virtual_memory().available + psutil.Process().memory_info().rss
     return min([free, *_cgroup_limit("memory.max")])
+
+
+def allow_all_open_files() -> None:
+    """The usual soft limit, 1,024, would drop connections that deserve a 503."""
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with suppress(ValueError, OSError):  # macOS reports a limit that it will not grant.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def _cgroup_limit(name: str) -> list[int]:

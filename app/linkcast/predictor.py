@@ -33,8 +33,6 @@ TRIPLES_PER_STEP = 2_048
 
 _QUERIES = TypeAdapter[list[EntityQuery]](Annotated[list[EntityQuery], FailFast()])
 _TRIPLES = TypeAdapter[list[Triple]](Annotated[list[Triple], FailFast()])
-# A batch of queries reads a model of this size in milliseconds.
-_SMALL_BYTES = 2**27
 _NOTHING = np.empty(0, dtype=np.int64)
 
 
@@ -46,8 +44,6 @@ class Predictor:
         self.version = bundle.version
         self.graph = bundle.graph
         self.is_ensemble = len(bundle.members) > 1
-        size = sum(x.table.nbytes + len(x.encoder) for x in bundle.members)
-        self.is_small = size <= _SMALL_BYTES and not self.is_ensemble
         self.graph.entities.prepare()
         self._known = self.graph.index(self.graph.facts)
         self._scorer = open_scorer(bundle, engine, self._known)
@@ -58,9 +54,10 @@ class Predictor:
             entities=len(self.graph.entities),
             relations=len(self.graph.relations),
             facts=len(self.graph.facts),
-            device="cpu" if self.is_ensemble else engine.device,
             **self._scorer.describe(),
         )
+        first, share = bundle.members[0], 4 if self.details.search in ("int8", "approximate") else 1
+        self.bytes_per_query = first.table.nbytes // share + len(first.encoder)
 
     def predict_tail(
         self, head: str, relation: str, k: int = 10, **options: Any

@@ -8,6 +8,7 @@ from linkcast_train.settings import CONVOLUTIONAL
 
 _SAMPLE_FROM_ENTITIES = 100_000
 _STEPS = 3_000
+_LARGE_FROM_FACTS = 20_000
 
 
 def default_values(
@@ -31,6 +32,8 @@ def default_values(
         values |= _with_penalties(size, model)
     if negatives is None:
         negatives = size.entities >= _SAMPLE_FROM_ENTITIES and loss == "softmax"
+    if loss == "softmax" and not negatives and size.facts >= _LARGE_FROM_FACTS:
+        values |= _for_a_larger_graph(size, model)
     if negatives:
         values |= {
             "negatives": 1_024,
@@ -43,6 +46,29 @@ def default_values(
         if model in CONVOLUTIONAL:
             values |= {"learning_rate": 0.05, "matrix_rate_factor": 0.1}
     return values
+
+
+def _for_a_larger_graph(size: GraphSize, model: str) -> dict[str, Any]:
+    """Here every fact should count alike. Cutting long queries keeps their weights moderate."""
+    answers_per_query = 2 * size.facts / size.queries
+    values: dict[str, Any] = {}
+    if model in CONVOLUTIONAL:
+        values |= {"learning_rate": 0.01, "weight_decay": 0.3, "label_smoothing": 0.1}
+        values |= {"feature_dropout": 0.3, "hidden_dropout": 0.4}
+    if answers_per_query < 2:
+        return values
+    if model in CONVOLUTIONAL:
+        return values | {"max_query_weight": 1e9, "answers_per_row": 8}
+    return {
+        "max_query_weight": 1e9,
+        "answers_per_row": math.ceil(answers_per_query / 3),
+        "batch_size": 512 if size.facts < 100_000 else 1_024,
+        "epochs": 30 if size.facts < 100_000 else 20,
+        "learning_rate": 0.015,
+        # The sparser the links, the easier they are to memorise.
+        "dura": round(min(max(0.0008 * size.entities / math.sqrt(size.facts), 0.005), 0.08), 3),
+        "relation_prediction": 1.0 if size.relations >= 100 else 0.1,
+    }
 
 
 def _with_dropout(size: GraphSize) -> dict[str, Any]:

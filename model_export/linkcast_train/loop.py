@@ -28,7 +28,14 @@ logger = logging.getLogger(__name__)
 class Trainer:
     """One run. Its state between epochs is all that is needed to carry it on elsewhere."""
 
-    def __init__(self, graph: TrainingGraph, settings: Settings, device: torch.device) -> None:
+    def __init__(
+        self,
+        graph: TrainingGraph,
+        settings: Settings,
+        device: torch.device,
+        epochs: float | None = None,
+    ) -> None:
+        """`epochs` replaces the settings', and need not be whole."""
         torch.manual_seed(settings.seed)
         self.settings = settings
         self.examples = Examples(graph, settings, device)
@@ -43,7 +50,7 @@ class Trainer:
         self._optimizer = Optimizer(model)
         self.validation = Validation(graph)
         self.schedule = Schedule(
-            settings.epochs * self.examples.steps(settings.batch_size),
+            math.ceil((epochs or settings.epochs) * self.examples.steps(settings.batch_size)),
             settings.patience,
             decays=settings.schedule == "linear",
         )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from linkcast.downloads import local_copy
 from linkcast.errors import InputError
@@ -28,8 +28,17 @@ _PRESETS: dict[str, dict[str, Values]] = tomllib.loads(
 )
 # The paper tunes MDCE for each of four graphs; `paper` follows the one nearest in entities.
 _PAPER_GRAPHS = "by_entities"
+_OTHER_MODELS = "for_models"
 # With a time limit and no number of epochs, the limit or early stopping ends the run.
 _EPOCHS_UNDER_A_LIMIT = 20
+
+
+class GraphOptions(NamedTuple):
+    """What the user says of the data."""
+
+    columns: str | None = None
+    symmetric: Sequence[str] = ()
+    target: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,7 @@ class Plan:
 
 def plan_run(
     data: Sequence[Path],
-    columns: str | None,
+    form: GraphOptions,
     given: Values,
     preset: str | None = None,
     *,
@@ -51,7 +60,7 @@ def plan_run(
 ) -> Plan:
     with checking():
         seed = Settings(seed=given.get("seed", 0)).seed
-    graph = read_graph([local_copy(path) for path in data], seed=seed, columns=columns)
+    graph = read_graph([local_copy(path) for path in data], seed=seed, **form._asdict())
     trained = TrainingGraph.of(graph)
     settings = choose_settings(trained.size(), given, preset, time_limited=time_limited)
     logger.info("Read %s.", graph.describe())
@@ -95,11 +104,16 @@ def choose_settings(
 def _preset_values(name: str, model: str | None, size: GraphSize) -> Values:
     if name not in _PRESETS:
         raise InputError(f"Unknown preset {name!r}. The presets are {', '.join(_PRESETS)}.")
-    recipes = _PRESETS[name]
+    recipes = {
+        model: recipe
+        for first, recipe in _PRESETS[name].items()
+        for model in (first, *recipe.get(_OTHER_MODELS, ()))
+    }
     model = model or next(iter(recipes))
     if model not in recipes:
         raise InputError(f"The preset {name!r} is for --model {' or '.join(recipes)}, not {model}.")
     values = {"model": model, **recipes[model]}
+    values.pop(_OTHER_MODELS, None)
     if rows := values.pop(_PAPER_GRAPHS, None):
         values |= rows[min(rows, key=lambda count: abs(math.log(int(count) / size.entities)))]
     return values

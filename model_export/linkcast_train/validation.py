@@ -34,7 +34,10 @@ class Validation:
 
     def __init__(self, graph: TrainingGraph) -> None:
         most = np.clip(_MOST_SCORES // (2 * len(graph.entities)), _FEWEST_FACTS, _MOST_FACTS)
-        self.facts = np.random.default_rng(0).permutation(graph.valid)[:most]
+        valid = graph.valid
+        if graph.target is not None:
+            valid = valid[valid[:, 1] == graph.target]
+        self.facts = np.random.default_rng(0).permutation(valid)[:most]
         self._known = graph.index(np.concatenate([graph.train, graph.valid]))
 
     def ranks(self, model: Model) -> Floats:

@@ -51,12 +51,27 @@ def test_past_its_limit_it_gives_right_answers_and_503s_and_stays_healthy(tmp_pa
 
 def test_large_bodies_under_way_are_bounded(bundle):
     with serving(bundle) as client, ExitStack() as stack:
-        for _ in range(9):
+        for _ in range(8):
             stack.enter_context(sent(client, "/score", " " * 30_000_000, 30_000_001))
         wait_for(lambda: client.post("/score", content=" " * 30_000_000).status_code == 503)
         assert client.post("/predict/tail", json=QUERY).is_success
         stack.close()
         wait_for(lambda: client.post("/score", content=" " * 30_000_000).status_code == 400)
+
+
+def test_answers_that_nobody_reads_are_bounded_and_then_dropped(large):
+    batch = json.dumps({"queries": [QUERY | {"k": 1_000}] * 1_000})
+    with serving(large[0], "--request-timeout", 5) as client, ExitStack() as stack:
+        unread = [stack.enter_context(sent(client, "/predict/batch", batch)) for _ in range(6)]
+        assert {connection.recv(12)[-3:] for connection in unread} == {b"200", b"503"}
+        wait_for(lambda: metric(client, "linkcast_requests_in_flight") == 0)
+        assert len(client.post("/predict/batch", content=batch).json()["results"]) == 1_000
+
+
+def test_a_body_of_countless_arrays_is_refused_but_not_one_whose_names_hold_brackets(bundle):
+    with serving(bundle) as client:
+        problem(client.post("/predict/tail", json=QUERY | {"x": [[0]] * 300_000}), 413)
+        problem(client.post("/predict/tail", json=QUERY | {"exclude": ['\\"[[{'] * 100_000}), 404)
 
 
 def test_deadlines(large):

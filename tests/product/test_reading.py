@@ -142,7 +142,7 @@ def test_bad_files_are_refused_with_the_cause(tmp_path, content, message):
     ("name", "content", "message"),
     [
         ("f.tsv.gz", gzip.compress(CLEAN.encode())[:-12], "cannot be read"),
-        ("f.jsonl", '{"head":"a","relation":"r","tail":"b"}\n', "Save it as TSV or CSV"),
+        ("f.xml", "a,b,c\n", "Save it as CSV"),
     ],
 )
 def test_other_formats_are_refused(tmp_path, name, content, message):

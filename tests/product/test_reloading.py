@@ -3,6 +3,7 @@ import gc
 import os
 import shutil
 import weakref
+from pathlib import Path
 
 import psutil
 import pytest
@@ -76,6 +77,21 @@ def test_a_killed_service_leaves_no_worker_and_the_next_clears_its_copy(tmp_path
     with serving(bundle, "--workers", 2, env=variables):
         assert abandoned not in os.listdir(tmp_path)
     assert not os.listdir(tmp_path)
+
+
+def test_workers_map_one_table_however_many_reloads_and_errors_there_were(tmp_path):
+    written(tmp_path / "b")
+    variables = WITH_ADMIN | {"TMPDIR": str(tmp_path)}
+    with serving(tmp_path / "b", "--workers", 2, env=variables) as client:
+        wait_for(lambda: len(list(tmp_path.glob("*/*.sock"))) == 2)
+        for seed in (1, 2, 2):
+            problem(client.post("/predict/tail", json={"head": "nobody", "relation": "r0"}), 404)
+            written(tmp_path / "b", seed)
+            assert client.post("/admin/reload", headers=ADMIN).is_success
+        maps = "".join(Path(f"/proc/{x.pid}/maps").read_text() for x in workers_of(client))
+        (table,) = tmp_path.glob("*/copy-*/b/members/0/table.npy")
+        inodes = [int(line.split()[4]) for line in maps.splitlines() if "table.npy" in line]
+        assert inodes == [table.stat().st_ino] * 2
 
 
 def test_a_replaced_model_is_freed_without_the_collector(tmp_path):

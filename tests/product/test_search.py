@@ -51,6 +51,7 @@ def opened(name, table, patch):
         patch.setattr(int8, "safe_limit", lambda: 63)
     if name == "int8 in tiles":
         patch.setattr(int8, "_TILE_ENTITIES", 200)
+        patch.setattr(int8, "_PRODUCTS_WORTH_THREADS", 0)
         patch.setattr(int8, "_PRODUCTS_AT_ONCE", 1_024)
     return Int8Search(table, threads=2)
 

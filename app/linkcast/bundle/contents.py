@@ -1,6 +1,6 @@
 """What a bundle holds, in memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,8 @@ class Member:
     # Safetensors of every parameter but the table, which is stored once.
     parameters: memoryview
     replay: Replay
+    # Metrics on the facts that were held out, if the model has since learned them.
+    before_refit: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

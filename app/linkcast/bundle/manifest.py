@@ -9,13 +9,14 @@ from pydantic import BaseModel, Field, ValidationError
 
 from linkcast.errors import BundleError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 MANIFEST = "manifest.json"
 ENTITIES = "entities.json"
 RELATIONS = "relations.json"
 FACTS = "facts.npy"
 SPLITS = "splits.npy"
+DECLARED = "declared.json"
 # Each member's folder holds these.
 ENCODER = "encoder.onnx"
 TABLE = "table.npy"
@@ -43,6 +44,7 @@ class FileRecord(BaseModel):
 class MemberRecord(BaseModel):
     settings: dict[str, Any]
     validation: dict[str, float]
+    before_refit: dict[str, float] = {}
 
 
 class Manifest(BaseModel):

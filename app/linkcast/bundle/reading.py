@@ -48,11 +48,15 @@ def _read_files(path: Path, manifest: Manifest, mapped: bool) -> Bundle:
             raise BundleError(f"{path / layout.MANIFEST}: damaged: it does not list {name}.")
         return files[name]
 
+    # Version 1 could declare nothing.
+    declared = orjson.loads(content(layout.DECLARED)) if manifest.format_version > 1 else {}
     graph = Graph(
         Vocabulary(**orjson.loads(content(layout.ENTITIES))),
         Vocabulary(**orjson.loads(content(layout.RELATIONS))),
         _array(content(layout.FACTS)),
         _array(content(layout.SPLITS)),
+        tuple(declared.get("symmetric", ())),
+        declared.get("target"),
     )
     members = [
         Member(
@@ -63,6 +67,7 @@ def _read_files(path: Path, manifest: Manifest, mapped: bool) -> Bundle:
             _array(content(layout.TABLE, index)),
             content(layout.PARAMETERS, index),
             Replay.model_validate_json(bytes(content(layout.REPLAY, index))),
+            record.before_refit,
         )
         for index, record in enumerate(manifest.members)
     ]

@@ -28,6 +28,7 @@ def write_bundle(
         layout.RELATIONS: _names(graph.relations),
         layout.FACTS: np.ascontiguousarray(graph.facts, dtype="<i4"),
         layout.SPLITS: np.ascontiguousarray(graph.splits, dtype="u1"),
+        layout.DECLARED: orjson.dumps({"symmetric": graph.symmetric, "target": graph.target}),
     }
     for index, member in enumerate(members):
         own: dict[str, Content] = {
@@ -41,7 +42,12 @@ def write_bundle(
     with staged(target, overwrite=overwrite) as folder:
         manifest = Manifest(
             written_by=f"linkcast {version('linkcast')}",
-            members=[MemberRecord(settings=x.settings, validation=x.validation) for x in members],
+            members=[
+                MemberRecord(
+                    settings=x.settings, validation=x.validation, before_refit=x.before_refit
+                )
+                for x in members
+            ],
             files={name: _write(folder / name, content) for name, content in contents.items()},
         )
         (folder / layout.MANIFEST).write_bytes(manifest.to_bytes())

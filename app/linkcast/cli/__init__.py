@@ -7,7 +7,7 @@ from typing import Annotated, cast
 
 import typer
 
-from linkcast.cli import demo, doctor, ensemble, evaluate, predict, serve, train, tune
+from linkcast.cli import demo, doctor, ensemble, evaluate, predict, serve, train, tune, update
 from linkcast.errors import InputError, LinkcastError, NameLookupError
 from linkcast.logs import log_to_stderr, printable
 
@@ -24,6 +24,7 @@ for command in (
     evaluate.evaluate,
     predict.predict,
     serve.serve,
+    update.update,
     tune.tune,
     ensemble.ensemble,
     doctor.doctor,

@@ -15,7 +15,7 @@ Data = Annotated[
     list[Path],
     typer.Argument(
         metavar="DATA...",
-        help="TSV or CSV files of facts, a folder of them, or a benchmark graph's name.",
+        help="Files of facts, a folder of them, or a benchmark graph's name.",
     ),
 ]
 Columns = Annotated[
@@ -36,6 +36,21 @@ Seed = Annotated[
     typer.Option(min=0, max=2**32 - 1, help="Fixes the split and the run; 0 by default."),
 ]
 Device = Annotated[DeviceName, typer.Option(help="Where to train.")]
+TimeLimit = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="For the whole command; the schedule fits it."),
+]
+Symmetric = Annotated[
+    list[str] | None,
+    typer.Option(metavar="RELATION", help="Its facts hold both ways; may be repeated."),
+]
+Target = Annotated[
+    str | None,
+    typer.Option(metavar="RELATION", help="Hold out, and stop early on, this relation alone."),
+]
+Refit = Annotated[
+    bool, typer.Option("--refit", help="End by learning the held-out facts too, for serving.")
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what --out names.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 

@@ -3,12 +3,23 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from linkcast.logs import printable
+
+if TYPE_CHECKING:
+    from linkcast.bundle.manifest import Manifest
 
 
 def print_json(result: object) -> None:
     print(json.dumps(result, indent=2, default=asdict))
+
+
+def print_written(out: Path, manifest: "Manifest") -> None:
+    validation = manifest.members[0].validation if len(manifest.members) == 1 else None
+    quality = f", validation MRR {validation['mrr']:.3f}" if validation else ""
+    print(printable(f"Wrote {out} (version {manifest.version}{quality})."))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

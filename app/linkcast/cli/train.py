@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from linkcast.cli import options
+from linkcast.cli.output import print_written
 from linkcast.extras import require
-from linkcast.logs import printable
 
 
 def train(
@@ -21,13 +21,13 @@ def train(
     config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
     dim: options.Dim = None,
     epochs: Annotated[int | None, typer.Option(help="The most passes over the facts.")] = None,
-    time_limit: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help="For the whole command; the schedule fits it."),
-    ] = None,
+    time_limit: options.TimeLimit = None,
     seed: options.Seed = None,
     device: options.Device = "auto",
     columns: options.Columns = None,
+    symmetric: options.Symmetric = None,
+    target: options.Target = None,
+    refit: options.Refit = False,
     resume: Annotated[bool, typer.Option("--resume", help="Carry on from a checkpoint.")] = False,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -35,17 +35,16 @@ def train(
     deadline = options.deadline_after(time_limit)
     require("cpu", "train")
     from linkcast.bundle.placing import check_target
-    from linkcast_train.recipes import given_values, plan_run
+    from linkcast_train.recipes import GraphOptions, given_values, plan_run
 
     # A scheduler's request to stop then clears away a half-written folder, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     given = given_values(config, model=model, loss=loss, dim=dim, epochs=epochs, seed=seed)
     check_target(out, overwrite=overwrite)
-    plan = plan_run(data, columns, given, preset, time_limited=time_limit is not None)
+    form = GraphOptions(columns, symmetric or (), target)
+    plan = plan_run(data, form, given, preset, time_limited=time_limit is not None)
 
-    from linkcast_train.job import Job, train_bundle
+    from linkcast_train.fitting import Job
+    from linkcast_train.job import train_bundle
 
-    manifest = train_bundle(plan, Job(out, device, deadline, resume, overwrite))
-    validation = manifest.members[0].validation
-    quality = f", validation MRR {validation['mrr']:.3f}" if validation else ""
-    print(printable(f"Wrote {out} (version {manifest.version}{quality})."))
+    print_written(out, train_bundle(plan, Job(out, device, deadline, resume, overwrite, refit)))

@@ -24,17 +24,19 @@ def tune(
     seed: options.Seed = None,
     device: options.Device = "auto",
     columns: options.Columns = None,
+    symmetric: options.Symmetric = None,
+    target: options.Target = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Search for settings on the validation facts, and write them for `train --config`."""
     deadline = options.deadline_after(time_limit)
     require("cpu", "train")
-    from linkcast_train.recipes import given_values, plan_run
+    from linkcast_train.recipes import GraphOptions, given_values, plan_run
 
     if out.is_dir() or (out.exists() and not overwrite):
         raise InputError(f"{out} exists. Choose another --out, or pass --overwrite for a file.")
     given = given_values(config, model=model, loss=loss, dim=dim, seed=seed)
-    plan = plan_run(data, columns, given)
+    plan = plan_run(data, GraphOptions(columns, symmetric or (), target), given)
 
     from linkcast_train.tuning import tune_settings
 

@@ -1,186 +1,171 @@
-"""Finding which column of a file holds what."""
+"""Finding which column of a file holds what, and reading those columns."""
 
+import dataclasses
 import logging
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 
-from linkcast.errors import DataError, InputError
-from linkcast.graph.delimited import Row, read_rows
+from linkcast.errors import InputError
+from linkcast.graph.formats import open_source
+from linkcast.graph.formats.source import Block, Layout, Row, Source
+from linkcast.graph.headers import FACTS, Kind, holds_nodes_and_facts, id_space, matches
 
 logger = logging.getLogger(__name__)
 
-# For each role, its usual header names in groups. Within a group an earlier name wins. The first
-# group wins over the others, whose words also head columns of dates, provenance and the like.
-Roles = Mapping[str, Sequence[Sequence[str]]]
+_LETTERS = (["h", "r", "t"], ["o", "p", "s"])
 
 
-def _with_ids(*names: str) -> list[str]:
-    return [name + ending for name in names for ending in ("id", "", "entity")]
-
-
-FACT_ROLES: Roles = {
-    "head": [
-        [*_with_ids("head", "subject"), "entity1", "node1"],
-        *map(_with_ids, ("from", "start", "source", "src")),
-        ["h", "s"],
-    ],
-    "relation": [
-        [
-            *_with_ids("predicate", "relation", "relationship", "rel"),
-            "relationtype",
-            "relationshiptype",
-        ],
-        *([name] for name in ("property", "edgetype", "edge", "type", "label")),
-        ["r", "p"],
-    ],
-    "tail": [
-        [*_with_ids("tail", "object"), "entity2", "node2"],
-        *map(_with_ids, ("to", "end", "target", "dst")),
-        ["t", "o"],
-    ],
-}
-NAME_ROLES: Roles = {
-    "id": [["id", "entityid", "relationid", "entity", "relation"]],
-    "label": [["label", "name"]],
-    "type": [["type", "category"]],
-}
-_TITLE_ROWS = 10
-
-
-@dataclass(frozen=True)
 class Table:
-    """A file's rows, cut down to one cell for each role, in the roles' order."""
+    """A file's rows, cut down to one cell for each role, in the roles' order.
 
-    rows: Iterator[Row]
-    has_header: bool
+    `columns` lists roles by position (`head,tail,relation`) or by header (`head=drug,...`).
+    """
+
+    def __init__(self, path: Path, kind: Kind = FACTS, columns: str | None = None) -> None:
+        order, names = _parse_columns(columns, kind)
+        self.source, self._kind = open_source(path, kind.min_width), kind
+        self._layout = _layout(self.source, kind, order, names)
+        self.header = self._layout.header[1] if self._layout.header else []
+        picks = self._layout.picks.values()
+        self.headings = [self.header[x] if self.header and x is not None else "" for x in picks]
+        self.id_spaces = list(map(id_space, self.headings))
+
+    def has(self, role: str) -> bool:
+        return self._layout.picks[role] is not None
+
+    def blocks(self) -> Iterator[Block]:
+        """Stops at the first row that has a fault."""
+        for block in self.blocks_with_faults():
+            if block.faults:
+                place = min(block.faults)
+                raise self.source.error(block.numbers[place], block.faults[place])
+            yield block
+
+    def blocks_with_faults(self) -> Iterator[Block]:
+        required = self._kind.required
+        for block in self.source.blocks(self._layout):
+            if holds_nodes_and_facts(self.header):
+                block = _rows_with_any(block, len(required))
+            for role, column in zip(required, block.columns, strict=False):
+                for place in [i for i, x in enumerate(column) if not x] if "" in column else ():
+                    block.faults.setdefault(place, self._lacking(role, block, place))
+            if block.numbers:
+                yield block
+
+    def _lacking(self, role: str, block: Block, place: int) -> str:
+        cells = [column[place] for column in block.columns]
+        if self.source.is_keyed:
+            return f"no {role} in {str(cells)[:200]}; it is empty or null."
+        return (
+            f"no {role} in {str(cells)[:200]}. "
+            "Columns are separated by tabs, commas, semicolons or bars."
+        )
 
 
-def read_fact_table(path: Path, columns: str | None = None) -> Table:
-    """`columns` lists roles by position (`head,tail,relation`) or by header (`head=drug,...`)."""
+def _rows_with_any(block: Block, columns: int) -> Block:
+    ends = zip(*block.columns[:columns], strict=True)
+    kept = [any(cells) or place in block.faults for place, cells in enumerate(ends)]
+    places = compress(range(len(kept)), kept)
+    return Block(
+        list(compress(block.numbers, kept)),
+        [list(compress(column, kept)) for column in block.columns],
+        {new: block.faults[old] for new, old in enumerate(places) if old in block.faults},
+    )
+
+
+def _parse_columns(columns: str | None, kind: Kind) -> tuple[list[str], dict[str, str]]:
+    """The roles by position, or else the header of each."""
     parts = [part.strip() for part in columns.split(",")] if columns else []
-    named = dict(part.split("=", 1) for part in parts if "=" in part)
+    pairs = [part.split("=", 1) for part in parts if "=" in part]
     given = [part.split("=")[0].strip() for part in parts if part not in ("_", "")]
-    if parts and (sorted(given) != sorted(FACT_ROLES) or len(named) not in (0, len(parts))):
+    is_valid = len(set(given)) == len(given) and set(kind.required) <= set(given) <= set(kind.roles)
+    if parts and not (is_valid and given and len(pairs) in (0, len(parts))):
         raise InputError(
             "--columns must name head, relation and tail once each: by position, with _ for a "
             "column to skip (_,head,tail,relation), or by header (head=drug,relation=r,tail=gene).",
             field="columns",
         )
-    roles = FACT_ROLES
-    if named:
-        headers = {role.strip(): [[_plain(name)]] for role, name in named.items()}
-        roles = {role: headers[role] for role in FACT_ROLES}
-    header, rows = _find_header(path, read_rows(path, 3), roles, whole=bool(parts) and not named)
-    if header and (named or not parts):
-        positions = _positions(path, header, roles, required=list(roles))
-        if sum(map(bool, header[1])) > len(roles):
-            chosen = ", ".join(f"{role} from {header[1][i]!r}" for role, i in positions.items())
-            logger.info("%s: reading %s.", path.name, chosen)
-        return Table(_select(path, rows, positions, roles, header[1], len(header[1])), True)
-    if named:
-        raise DataError(f"{path}: no header line has the columns {list(named.values())}.")
-    positions = {role: (parts or list(roles)).index(role) for role in roles}
-    width = None if parts else 3
-    return Table(_select(path, rows, positions, roles, header and header[1], width), bool(header))
+    return ([], {role.strip(): name.strip() for role, name in pairs}) if pairs else (parts, {})
 
 
-def read_name_table(path: Path) -> Table:
-    """Rows of id, label and type; the last two may be empty."""
-    header, rows = _find_header(path, read_rows(path, 2), NAME_ROLES)
-    if not header:
-        positions = {role: position for position, role in enumerate(NAME_ROLES)}
-        return Table(_select(path, rows, positions, NAME_ROLES, None, 3), False)
-    positions = _positions(path, header, NAME_ROLES, required=["id"])
-    return Table(_select(path, rows, positions, NAME_ROLES, header[1], len(header[1])), True)
+def _layout(source: Source, kind: Kind, order: list[str], names: dict[str, str]) -> Layout:
+    if names:
+        spelled = {role: [[x.casefold(), _letters(x)]] for role, x in names.items()}
+        header = _find_header(source, Kind(spelled, tuple(names), (), 1), least=len(names))
+        if not header:
+            raise source.error(0, f"no header line has the columns {list(names.values())}.")
+        roles = {role: spelled.get(role, [[]]) for role in kind.roles}
+        kind = dataclasses.replace(kind, roles=roles, required=tuple(names))
+    else:
+        header = _find_header(source, kind, least=len(set(order) - {"_", ""}))
+    if order or not header:
+        positions = {role: place for place, role in enumerate(order or kind.unheaded)}
+        picks = {role: positions.get(role) for role in kind.roles}
+        width = len(header[1]) if header else None if order else len(kind.unheaded)
+        if source.is_keyed and len(order) > (width or 0):
+            raise source.error(0, f"--columns lists more than its {width} columns.")
+        return Layout(picks, header, width, may_trail=not header)
+    picks = _positions(source, header, kind)
+    chosen = {role: header[1][x] for role, x in picks.items() if x is not None}
+    if sum(map(bool, header[1])) > len(chosen) and "head" in kind.roles:
+        reading = ", ".join(f"{role} from {name!r}" for role, name in chosen.items())
+        logger.info("%s: reading %s.", source.path.name, reading)
+    # Where the last cell may be empty, one too many means that the others have shifted.
+    return Layout(picks, header, len(header[1]), may_trail=len(header[1]) <= len(kind.required))
 
 
-def _plain(name: str) -> str:
-    # What Neo4j and Gremlin call a label is a type.
-    return (
-        "type" if name.casefold() in (":label", "~label") else re.sub(r"[\W_]", "", name.casefold())
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold())) or name
+
+
+def _positions(source: Source, header: Row, kind: Kind) -> dict[str, int | None]:
+    number, cells = header
+    found = {role: matches(cells, groups) for role, groups in kind.roles.items()}
+    for role, places in found.items():
+        if len(places) > 1 or (not places and role in kind.required):
+            fault = (
+                f"could have its {role} in {[cells[i] for i in places]}"
+                if places
+                else f"has no {role} column"
+            )
+            raise source.error(number, f"the header {cells} {fault}.{kind.advice}")
+    return {role: next(iter(places), None) for role, places in found.items()}
+
+
+def _named_roles(cells: list[str], kind: Kind, *, exactly: bool) -> int:
+    """How many roles the row names, or 0 if it does not look like a header."""
+    named = [cells[x[0]] for groups in kind.roles.values() if (x := matches(cells, groups))]
+    # One-letter names are also what toy graphs call their entities, so they count only as a set.
+    count_all = exactly or sorted(map(str.casefold, named)) in _LETTERS
+    words = sum(len(name) > 1 or count_all for name in named)
+    return len(named) if words >= min(2, kind.min_width, len(cells)) + _doubt(cells, kind) else 0
+
+
+def _doubt(cells: list[str], kind: Kind) -> int:
+    """In a list of queries, one word such as `type` among several cells may be a relation."""
+    return int(
+        kind.min_width == 1
+        and bool(kind.unheaded)
+        and 1 < len(cells) <= 3
+        and not any(cell.casefold() in ("head", "tail") for cell in cells)
     )
 
 
-def _matches(cells: list[str], groups: Sequence[Sequence[str]]) -> list[int]:
-    """The columns that could hold a role."""
-    plain = [_plain(cell) for cell in cells]
-    best = [next((name for name in group if name in plain), None) for group in groups]
-    return [i for i, name in enumerate(plain) if name in (best[:1] if best[0] else best)]
-
-
-def _positions(path: Path, header: Row, roles: Roles, required: Sequence[str]) -> dict[str, int]:
-    number, cells = header
-    matches = {role: _matches(cells, groups) for role, groups in roles.items()}
-    for role, found in matches.items():
-        if len(found) > 1 or (not found and role in required):
-            fault = (
-                f"could have its {role} in {[cells[i] for i in found]}"
-                if found
-                else f"has no {role} column"
+def _find_header(source: Source, kind: Kind, least: int) -> Row | None:
+    """The header, which names `least` roles or more. A title may stand above it."""
+    if source.is_keyed:
+        return source.opening[0]
+    whole = len(kind.unheaded or kind.roles)
+    for index, (number, cells) in enumerate(source.opening):
+        named, width = _named_roles(cells, kind, exactly=not kind.unheaded), sum(map(bool, cells))
+        above = [line for line, other in source.opening[:index] if sum(map(bool, other)) >= width]
+        if named >= whole and above:
+            raise source.error(
+                above[0],
+                f"this may be a title or data, since the header is below it, on line {number}. "
+                "Remove it, or move the header to the top.",
             )
-            advice = " Name the columns with --columns head=NAME,relation=NAME,tail=NAME."
-            raise DataError(
-                f"{path}, line {number}: the header {cells} {fault}." + advice * ("head" in roles)
-            )
-    return {role: found[0] for role, found in matches.items() if found}
-
-
-def _named_roles(cells: list[str], roles: Roles) -> int:
-    """How many roles the row names, or 0 if it does not look like a header."""
-    positions = [found[0] for groups in roles.values() if (found := _matches(cells, groups))]
-    # One-letter names are also what toy graphs call their entities, so they count only as a set.
-    letters = sorted(_plain(cells[i]) for i in positions) in (["h", "r", "t"], ["o", "p", "s"])
-    usual = roles is FACT_ROLES and not letters
-    words = sum(len(cells[i]) > 1 or not usual for i in positions)
-    return len(positions) if words >= 2 else 0
-
-
-def _find_header(
-    path: Path, rows: Iterator[Row], roles: Roles, *, whole: bool = False
-) -> tuple[Row | None, Iterator[Row]]:
-    """The header, if the file has one, and the rows below it. A title may stand above it."""
-    first = list(islice(rows, _TITLE_ROWS))
-    for index, (number, cells) in enumerate(first):
-        named, width = _named_roles(cells, roles), sum(map(bool, cells))
-        above = [line for line, other in first[:index] if sum(map(bool, other)) >= width]
-        if named == len(roles) and above:
-            raise DataError(
-                f"{path}, line {above[0]}: this may be a title or data, since the header is "
-                f"below it, on line {number}. Remove it, or move the header to the top."
-            )
-        if named == len(roles) or (named and not whole and not above):
-            return (number, cells), chain(first[index + 1 :], rows)
-    return None, chain(first, rows)
-
-
-def _select(
-    path: Path,
-    rows: Iterator[Row],
-    positions: Mapping[str, int],
-    roles: Roles,
-    header: list[str] | None,
-    width: int | None,
-) -> Iterator[Row]:
-    picks = [positions.get(role) for role in roles]
-    required = 1 if roles is NAME_ROLES else 3
-    for number, cells in rows:
-        if cells == header:  # Joined files repeat their header.
-            continue
-        width = width or len(cells)
-        # Where the last cell may be empty, one too many means that the others have shifted.
-        if len(cells) > width and (any(cells[width:]) or (header and width > required)):
-            hint = "" if header or required == 1 else " Say which to use with --columns."
-            raise DataError(
-                f"{path}, line {number}: {len(cells)} columns where {width} were expected. "
-                f"A name that holds the separator needs quotes.{hint}"
-            )
-        picked = [cells[i] if i is not None and i < len(cells) else "" for i in picks]
-        if "" in picked[:required]:
-            raise DataError(
-                f"{path}, line {number}: no {list(roles)[picked.index('')]} in "
-                f"{str(cells)[:200]}. Columns are separated by tabs, commas, semicolons or bars."
-            )
-        yield number, picked
+        if named >= max(least, 1) and not above:
+            return number, cells
+    return None

@@ -4,6 +4,7 @@ A fact is a row (head, relation, tail). Asked from either end it is a row (entit
 relation, answer): relation r is 2r when asked for its tail and 2r + 1 when asked for its head.
 """
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -33,6 +34,22 @@ def pack(rows: Ints, entities: int, relations: int) -> Ints:
     return (rows[:, 0].astype(np.int64) * relations + rows[:, 1]) * entities + rows[:, 2]
 
 
+def distinct_facts(rows: Ints, entities: int, relations: int) -> tuple[Ints, Ints]:
+    """Where each distinct row first is, in ascending order of the rows, and which each row is."""
+    _, first, group = np.unique(pack(rows, entities, relations), True, True)
+    return first, group
+
+
+def with_mirrors(facts: Ints, symmetric: Sequence[int]) -> Ints:
+    """These distinct facts, and the mirrors that they lack."""
+    if not symmetric:
+        return facts
+    own = facts[np.isin(facts[:, 1], symmetric)]
+    sizes = int(facts.max(initial=0)) + 1, max(symmetric) + 1
+    lacking = ~isin_sorted(pack(own[:, ::-1], *sizes), np.sort(pack(own, *sizes)))
+    return np.concatenate([facts, own[lacking, ::-1]])
+
+
 class KnownFacts:
     """The known answers of every (entity, directed relation), in one sorted array."""
 
@@ -58,6 +75,12 @@ class KnownFacts:
         starts, ends = keys.searchsorted(first), keys.searchsorted(first + self._entities)
         spans = zip(first.tolist(), starts.tolist(), ends.tolist(), strict=True)
         return [keys[start:end] - key for key, start, end in spans]
+
+    def links(self, entity: int) -> tuple[Ints, Ints]:
+        """The directed relation and the other end of each fact of one entity, in that order."""
+        first = entity * self._directed * self._entities
+        start, end = self._keys.searchsorted([first, first + self._directed * self._entities])
+        return np.divmod(self._keys[start:end] - first, self._entities)
 
     def queries(self) -> tuple[Ints, Ints]:
         """The entity and directed relation of each distinct query that has an answer."""

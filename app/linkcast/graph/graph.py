@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from linkcast.arrays import Ints
-from linkcast.graph.facts import KnownFacts
+from linkcast.graph.facts import KnownFacts, with_mirrors
 from linkcast.graph.vocabulary import Vocabulary
 
 
@@ -24,12 +24,28 @@ class Graph:
     relations: Vocabulary
     facts: Ints
     splits: Ints
+    # Relations for which (h, r, t) says (t, r, h) too.
+    symmetric: tuple[int, ...] = ()
+    # The one relation that training is validated on, if there is one.
+    target: int | None = None
+
+    def find(self, head: str, relation: str, tail: str) -> tuple[int, int, int]:
+        find = self.entities.find
+        return find(head, "head"), self.relations.find(relation, "relation"), find(tail, "tail")
+
+    def one_way(self, facts: Ints) -> Ints:
+        """With each fact of a symmetric relation turned to lead from its lower end."""
+        turned = np.isin(facts[:, 1], self.symmetric) & (facts[:, 0] > facts[:, 2])
+        return np.where(turned[:, None], facts[:, ::-1], facts)
 
     def facts_of(self, *splits: Split) -> Ints:
         return self.facts[np.isin(self.splits, splits)]
 
     def index(self, facts: Ints) -> KnownFacts:
-        return KnownFacts(facts, len(self.entities), len(self.relations))
+        """Of these facts and their mirrors."""
+        return KnownFacts(
+            with_mirrors(facts, self.symmetric), len(self.entities), len(self.relations)
+        )
 
     def describe(self) -> str:
         train, valid, test = np.bincount(self.splits, minlength=len(Split))

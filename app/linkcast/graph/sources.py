@@ -1,13 +1,16 @@
-"""Deciding from their names what the user's files are for."""
+"""Deciding, from their names and headers, what the user's files are for."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from linkcast.errors import DataError
-from linkcast.graph.delimited import SUFFIXES
+from linkcast.graph.formats import REFUSED, SUFFIXES, open_source
+from linkcast.graph.formats.source import suffix_of
 from linkcast.graph.graph import Split
+from linkcast.graph.headers import FACTS, NAMES, matches
 
 logger = logging.getLogger(__name__)
 
@@ -21,10 +24,7 @@ _SPLITS = {
 }
 _NOT_FACTS = {"valid_negatives", "test_negatives"}
 _PROSE = {"readme", "license", "licence", "notice"}
-_OTHER_FORMATS = {
-    *(".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods", ".zip"),
-    *(".nt", ".nq", ".ttl", ".rdf", ".owl", ".xml"),
-}
+_NODE_WORDS = {"node", "nodes", "vertex", "vertices", "entities"}
 
 
 @dataclass
@@ -48,14 +48,16 @@ def find_sources(data: Sequence[Path]) -> Sources:
     sources = Sources(keeps_split=in_folder and any(_role(path) == "train" for path in files))
     for path in files:
         role = _role(path) if in_folder or len(files) > 1 else ""
-        if role in ("entities", "relations"):
-            getattr(sources, role).append(readable(path))
-        elif sources.keeps_split and role in _SPLITS:
-            sources.facts.append((readable(path), _SPLITS[role]))
+        if sources.keeps_split and role in _SPLITS:
+            sources.facts.append((path, _SPLITS[role]))
+        elif role == "entities" or (role and _holds_nodes(path, role, sources.keeps_split)):
+            sources.entities.append(path)
+        elif role == "relations" and not _has_ends(_first_rows(path)):
+            sources.relations.append(path)
         elif (
             sources.keeps_split
             or role in _NOT_FACTS
-            or (in_folder and _format(path) not in SUFFIXES)
+            or (in_folder and suffix_of(path) not in SUFFIXES)
         ):
             sources.unused.append(path)
         else:
@@ -63,20 +65,32 @@ def find_sources(data: Sequence[Path]) -> Sources:
                 logger.warning(
                     "%s is split anew with the rest. A folder with train.* keeps its split.", path
                 )
-            sources.facts.append((readable(path), Split.TRAIN))
+            sources.facts.append((path, Split.TRAIN))
     if not sources.facts:
         raise DataError(
             f"{data[0]}: found no file of facts ({', '.join(SUFFIXES)}, or gzipped). "
-            "Files named entities.* and relations.* hold labels."
+            "Files named entities.*, nodes.* and relations.* hold labels."
         )
     return sources
 
 
-def readable(path: Path) -> Path:
-    """Refuse a format whose text might pass for delimited rows."""
-    if _format(path) in _OTHER_FORMATS:
-        raise DataError(f"{path}: {_format(path)} files cannot be read. Save it as TSV or CSV.")
-    return path
+def _holds_nodes(path: Path, role: str, by_name_alone: bool) -> bool:
+    """By a database's marker for ids, or by its name and a column of ids."""
+    is_named = bool(_NODE_WORDS & set(re.split(r"[\W_]", role)))
+    if suffix_of(path) not in SUFFIXES or (by_name_alone and not is_named):
+        return False
+    rows = _first_rows(path)
+    ids = NAMES.roles["id"] if is_named else [[":id", "~id"]]
+    return not _has_ends(rows) and (role == "nodes" or any(matches(x, ids) for x in rows))
+
+
+def _has_ends(rows: list[list[str]]) -> bool:
+    return any(all(matches(x, FACTS.roles[end]) for end in ("head", "tail")) for x in rows)
+
+
+def _first_rows(path: Path) -> list[list[str]]:
+    """Where a header could be. A pipe is left alone, since it can be read only once."""
+    return [cells for _, cells in open_source(path, 2).opening[:3]] if path.is_file() else []
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -86,9 +100,5 @@ def _files_in(folder: Path) -> list[Path]:
 
 def _role(path: Path) -> str:
     """The name of a file of data, less its format. `train.py` and `train.tsv.bak` have no role."""
-    is_data = _format(path) in ("", *SUFFIXES, *_OTHER_FORMATS)
+    is_data = suffix_of(path) in ("", ".json", *SUFFIXES, *REFUSED)
     return Path(path.name.lower().removesuffix(".gz")).stem if is_data else ""
-
-
-def _format(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
+from itertools import repeat
 
 import numpy as np
 from rapidfuzz import fuzz, process
@@ -53,6 +54,16 @@ class Vocabulary:
             raise AmbiguousNameError(message, field=field, suggest=ids.copy)
         return owners[0]
 
+    def positions(self, ids: Sequence[str]) -> Ints:
+        """By id alone, with -1 for an id that is not here."""
+        return np.fromiter(map(self._by_id.get, ids, repeat(-1)), np.int32, len(ids))
+
+    def subset(self, positions: Ints) -> "Vocabulary":
+        kept = positions.tolist()
+        return Vocabulary(
+            *([part[x] for x in kept] for part in (self.ids, self.labels, self.types))
+        )
+
     def find_all(self, names: Sequence[str], field: str) -> Ints:
         """Distinct and ascending."""
         return np.unique(np.array([self.find(name, field) for name in names], dtype=np.int64))
@@ -88,13 +99,18 @@ class Vocabulary:
 
     @cached_property
     def _by_type(self) -> dict[str, Ints]:
-        return {name: np.array(positions) for name, positions in _group(self.types).items()}
+        """`a|b` is both types, and may itself be one's name."""
+        groups: dict[str, list[int]] = defaultdict(list)
+        for cell, positions in _group(self.types).items():
+            for name in {cell, *cell.split("|")}:
+                groups[name] += positions
+        return {name: np.sort(positions) for name, positions in groups.items()}
 
     @cached_property
     def _union_of_types(self) -> Callable[[frozenset[str]], Ints]:
         by_type = self._by_type
         return lru_cache(16)(
-            lambda types: np.sort(np.concatenate([_NONE, *(by_type[x] for x in types)]))
+            lambda types: np.unique(np.concatenate([_NONE, *(by_type[x] for x in types)]))
         )
 
     @cached_property

@@ -2,7 +2,9 @@
 
 import asyncio
 import gc
+import os
 import signal
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -47,7 +49,7 @@ def create_app(settings: ServeSettings, registry: Registry, log: ServiceLog) -> 
         version=version("linkcast"),
         redoc_url=None,
         redirect_slashes=False,
-        lifespan=partial(_lifespan, service),
+        lifespan=partial(_lifespan, service, settings.seconds_to_stop),
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
         exception_handlers={HTTPException: _routing_problem, ReloadError: _reload_problem},
@@ -67,11 +69,15 @@ def create_app(settings: ServeSettings, registry: Registry, log: ServiceLog) -> 
 
 
 @asynccontextmanager
-async def _lifespan(service: Service, _: FastAPI) -> AsyncIterator[None]:
+async def _lifespan(service: Service, seconds_to_stop: int, _: FastAPI) -> AsyncIterator[None]:
     uvicorn_handler = signal.getsignal(signal.SIGTERM)
 
     def stop(number: int, frame: FrameType | None) -> None:
         service.is_stopping = True
+        # A thread that is loading a bundle cannot be stopped, and would hold up the exit.
+        last_resort = threading.Timer(seconds_to_stop, os._exit, [1])
+        last_resort.daemon = True
+        last_resort.start()
         if callable(uvicorn_handler):
             uvicorn_handler(number, frame)
 

@@ -14,6 +14,7 @@ from linkcast.serving.messages import Problem
 PROBLEM_TYPE = "application/problem+json"
 
 _HEADERS_OF_STATUS = {401: [(b"www-authenticate", b"Bearer")], 503: [(b"retry-after", b"1")]}
+_PART = 2**18
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
 _PROCESS, _NUMBERS = secrets.token_hex(6).encode(), itertools.count()
 
@@ -29,7 +30,7 @@ class Exchange:
         self.id = given if is_usable else b"%s-%x" % (_PROCESS, next(_NUMBERS))
         self.started = time.monotonic()
         self.status = 0
-        self.body_bytes = 0
+        self.held_bytes = 0
         self.has_body = False
         self.has_left = False
         self.is_late = False
@@ -50,7 +51,10 @@ class Exchange:
             *_HEADERS_OF_STATUS.get(status, ()),
         ]
         await self._send({"type": "http.response.start", "status": status, "headers": headers})
-        await self._send({"type": "http.response.body", "body": body})
+        # Sending waits for the reader only between parts.
+        for start in range(0, len(body), _PART):
+            part, is_more = body[start : start + _PART], start + _PART < len(body)
+            await self._send({"type": "http.response.body", "body": part, "more_body": is_more})
 
     async def refuse(self, problem: Problem) -> None:
         if not self.status:

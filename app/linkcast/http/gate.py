@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 from starlette.types import Receive, Scope, Send
 
 from linkcast.errors import LinkcastError
+from linkcast.http.bodies import check_shape
 from linkcast.http.exchange import Exchange
 from linkcast.http.in_flight import InFlight
 from linkcast.queries import translated
@@ -46,6 +47,8 @@ class Gate:
             for route in routes
             if route.body_field
         }
+        for path in self._paths:  # A series that starts at 1 has no rate, and sets off no alert.
+            metrics.request_seconds(path, 500)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -55,7 +58,8 @@ class Gate:
         try:
             await self._answer(exchange, path)
         except LinkcastError as error:
-            document = problem_of(error)
+            # Its frames hold a model, in a cycle that would outlive the next reload.
+            document = problem_of(error.with_traceback(None))
             if document["status"] == 500:
                 logger.error("%s", error, extra={"request_id": exchange.id.decode()})
             await exchange.refuse(document)
@@ -87,14 +91,16 @@ class Gate:
         body_type, endpoint = self._direct[path]
         self._in_flight.enter(exchange)
         try:
+            check_shape(content := await self._in_flight.read_body(exchange))
             try:
-                body = body_type.model_validate_json(await self._in_flight.read_body(exchange))
+                body = body_type.model_validate_json(content)
             except ValidationError as error:
                 raise translated(error) from None
             answer = await endpoint(body)
+            self._in_flight.hold(exchange, len(answer))
+            await exchange.respond(answer)
         finally:
             self._in_flight.leave(exchange)
-        await exchange.respond(answer)
 
     async def _cut_short(self, exchange: Exchange) -> None:
         if exchange.has_left:

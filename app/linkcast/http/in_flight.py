@@ -35,25 +35,34 @@ class InFlight:
 
     def leave(self, exchange: Exchange) -> None:
         del self._tasks[exchange]
-        self._bytes -= exchange.body_bytes
+        self._bytes -= exchange.held_bytes
         if exchange.watcher:
             exchange.watcher.cancel()
+
+    def hold(self, exchange: Exchange, size: int) -> None:
+        """Count part of a body, or an answer that a slow reader would leave in memory."""
+        is_full = self._bytes + size > _MOST_BYTES_IN_FLIGHT
+        if (
+            is_full
+            and self._bytes > exchange.held_bytes
+            and exchange.held_bytes + size > _SMALL_BODY
+        ):
+            raise OverloadedError("Too many large requests are under way. Try again shortly.")
+        exchange.held_bytes += size
+        self._bytes += size
 
     async def read_body(self, exchange: Exchange) -> bytes:
         declared = int(exchange.headers.get(b"content-length", 0))
         parts: list[bytes] = []
-        while max(declared, exchange.body_bytes) <= MAX_BODY_BYTES:
+        while max(declared, exchange.held_bytes) <= MAX_BODY_BYTES:
             if exchange.has_body:
                 return b"".join(parts)
-            if self._bytes > _MOST_BYTES_IN_FLIGHT and exchange.body_bytes > _SMALL_BODY:
-                raise OverloadedError("Too many large requests are under way. Try again shortly.")
             message = await exchange.receive()
             if message["type"] == "http.disconnect":
                 exchange.has_left = True
                 raise asyncio.CancelledError
             parts.append(message["body"])
-            exchange.body_bytes += len(parts[-1])
-            self._bytes += len(parts[-1])
+            self.hold(exchange, len(parts[-1]))
             exchange.has_body = not message["more_body"]
         raise TooLargeError(f"The body is over {MAX_BODY_BYTES:,} bytes.")
 

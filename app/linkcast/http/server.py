@@ -14,19 +14,19 @@ import uvicorn
 from linkcast.errors import InputError
 from linkcast.http.app import create_app
 from linkcast.http.workers import Supervisor, worker_factory
+from linkcast.machine import allow_all_open_files
 from linkcast.serving.access import LOOPBACK_NAMES
 from linkcast.serving.loading import engine_for
 from linkcast.serving.log import ServiceLog
 from linkcast.serving.redis_cache import redis_client
 from linkcast.serving.reloading import Registry
-from linkcast.serving.settings import ServeSettings
+from linkcast.serving.settings import SECONDS_TO_FINISH, ServeSettings
 from linkcast.serving.workspace import new_workspace
 
 logger = logging.getLogger(__name__)
 
 # Above the 60 s after which most gateways drop an idle connection, so that they close first.
 _KEEP_ALIVE = 75
-_SHUTDOWN = 10
 # Uvicorn kills a worker that is silent for this long. A large bundle can outlast its own 5 s.
 _WORKER_SILENCE = 20
 
@@ -48,6 +48,7 @@ def run(settings: ServeSettings, on_ready: Callable[[str], None] = lambda _: Non
     """Serve until interrupted. `on_ready` gets the URL, once the bundles are verified."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Until there is something to reload.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    allow_all_open_files()
     with ExitStack() as stack:
         listener = stack.enter_context(bind(settings.host, settings.port))
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
@@ -63,7 +64,7 @@ def run(settings: ServeSettings, on_ready: Callable[[str], None] = lambda _: Non
         else:
             engine_for(settings)
             factory = worker_factory(settings, stack.enter_context(new_workspace(settings.bundles)))
-            supervisor = Supervisor(_config(factory, settings), [listener])
+            supervisor = Supervisor(_config(factory, settings), listener, settings.seconds_to_stop)
         listener.listen(2_048)
         url = f"http://{host}:{listener.getsockname()[1]}"
         logger.info("Serving at %s (try it at %s/docs)", url, url)
@@ -100,7 +101,7 @@ def _config(app: Callable[..., object], settings: ServeSettings) -> uvicorn.Conf
         server_header=False,
         timeout_keep_alive=_KEEP_ALIVE,
         timeout_lame_duck=settings.drain_seconds,
-        timeout_graceful_shutdown=_SHUTDOWN,
+        timeout_graceful_shutdown=SECONDS_TO_FINISH,
         timeout_worker_healthcheck=_WORKER_SILENCE,
     )
 

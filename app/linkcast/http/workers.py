@@ -4,6 +4,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import socket
 import sys
 import threading
 import time
@@ -11,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 
 from starlette.types import ASGIApp
-from uvicorn.config import STARTUP_FAILURE
+from uvicorn.config import STARTUP_FAILURE, Config
 from uvicorn.supervisors import Multiprocess
 
 from linkcast.errors import LinkcastError
@@ -24,10 +25,12 @@ from linkcast.serving.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
-_SECONDS_TO_EXIT = 5
-
 
 class Supervisor(Multiprocess):
+    def __init__(self, config: Config, listener: socket.socket, seconds_to_stop: int) -> None:
+        super().__init__(config, [listener])
+        self._seconds_to_stop = seconds_to_stop
+
     def run(self) -> None:
         super().run()
         if any(process.exitcode == STARTUP_FAILURE for process in self.processes):
@@ -44,8 +47,7 @@ class Supervisor(Multiprocess):
         super().terminate_all()
 
     def join_all(self) -> None:
-        allowed = self.config.timeout_lame_duck + (self.config.timeout_graceful_shutdown or 0)
-        deadline = time.monotonic() + allowed + _SECONDS_TO_EXIT
+        deadline = time.monotonic() + self._seconds_to_stop
         for worker in self.processes:
             worker.process.join(max(0, deadline - time.monotonic()))
             worker.process.kill()

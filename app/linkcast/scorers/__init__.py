@@ -1,5 +1,6 @@
 """Scoring queries that are given as numbers: by one model, or by an ensemble of them."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -11,12 +12,14 @@ from linkcast.scorers.ensemble import EnsembleScorer
 from linkcast.scorers.single import SingleScorer
 from linkcast.search.protocol import Found, Wanted
 
+logger = logging.getLogger(__name__)
+
 
 class Scorer(Protocol):
     """A query is an entity and a directed relation."""
 
     def describe(self) -> dict[str, Any]:
-        """The search in use and, if it is approximate, its measured recall."""
+        """The device and search in use and, if it is approximate, its measured recall."""
 
     def top(self, entities: Ints, relations: Ints, wanted: Sequence[Wanted]) -> list[Found]:
         """Each query's best answers."""
@@ -31,6 +34,8 @@ class Scorer(Protocol):
 def open_scorer(bundle: Bundle, engine: Engine, known: KnownFacts) -> Scorer:
     if len(bundle.members) == 1:
         return SingleScorer(bundle, 0, engine, known)
+    if engine.device == "cuda":
+        logger.warning("%s is an ensemble, which is scored on the CPU.", bundle.name)
     # An ensemble ranks every entity, which no index helps with.
     members = [
         SingleScorer(bundle, index, Engine(engine.threads), known)

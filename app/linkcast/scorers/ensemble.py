@@ -18,7 +18,7 @@ class EnsembleScorer:
         self._entities = entities
 
     def describe(self) -> dict[str, Any]:
-        return {"search": "ensemble"}
+        return {"device": "cpu", "search": "ensemble"}
 
     def top(self, entities: Ints, relations: Ints, wanted: Sequence[Wanted]) -> list[Found]:
         found = []

@@ -41,7 +41,7 @@ class SingleScorer:
     def describe(self) -> dict[str, Any]:
         search = self._search
         measured = {"recall_at_10": search.recall} if isinstance(search, ApproximateSearch) else {}
-        return {"search": search.name, **measured}
+        return {"device": self._engine.device, "search": search.name, **measured}
 
     def top(self, entities: Ints, relations: Ints, wanted: Sequence[Wanted]) -> list[Found]:
         return top_k(self._search, self._table, self._encode(entities, relations), wanted)

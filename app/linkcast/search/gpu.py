@@ -16,7 +16,7 @@ from linkcast.search.flat import FlatSearch
 
 _SCRATCH_BYTES = 2**29
 # All indexes share one GPU's resources, and so one lock.
-_LOCK = threading.Lock()
+_LOCK = threading.RLock()
 
 
 class GpuSearch(FlatSearch):
@@ -30,6 +30,10 @@ class GpuSearch(FlatSearch):
                 self._index.add(table)
         except RuntimeError as error:
             raise DeviceError(f"FAISS cannot put the table on the GPU: {error}") from error
+
+    def __del__(self) -> None:
+        with _LOCK:  # Freeing it changes the shared resources too.
+            self._index = None
 
     def _search(self, queries: Floats, depth: int) -> tuple[Floats, Ints]:
         with _LOCK:

@@ -6,11 +6,11 @@ score. Every entity whose product could, within its proven error, reach that flo
 
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import faiss
 import numpy as np
@@ -25,7 +25,8 @@ from linkcast.search.quantised import Rounding, largest_values, least_products, 
 GROUP = 128
 _TILE_ENTITIES = 2**16
 _TILE_BYTES = 2**26
-_BYTES_WORTH_A_THREAD = 2**22
+_BYTES_WORTH_A_THREAD = 2**21
+_PRODUCTS_WORTH_THREADS = 2**28
 _PRODUCTS_AT_ONCE = 2**23
 _ROUNDED_AT_ONCE = 2**18
 # Past this many contenders in a tile, beyond k, the bound is not helping the query.
@@ -112,7 +113,7 @@ class Int8Search:
         self._width = GROUP * max(len(tile.rounding.scales) for tile in self._tiles)
         threads = min(threads, len(self._tiles))
         pool = ThreadPoolExecutor(threads, "search", faiss.omp_set_num_threads, (1,))
-        self._map = pool.map if threads > 1 else map
+        self._pool = pool if threads > 1 else None
         self._local = threading.local()
 
     def top(self, queries: Floats, wanted: Sequence[Wanted]) -> list[Found | None]:
@@ -130,8 +131,11 @@ class Int8Search:
 
     def _top(self, queries: Floats, wanted: list[Wanted]) -> list[Found | None]:
         state = _Pass(queries, wanted, self._places)
-        parts = list(self._map(partial(self._contenders, state), self._tiles))
-        scored = self._map(partial(self._survivors, state), self._tiles, parts)
+        # Reading the table costs as much as the products of about eight queries.
+        is_long = (len(queries) + 8) * self._table.size >= _PRODUCTS_WORTH_THREADS
+        each: Callable[..., Iterable[Any]] = self._pool.map if self._pool and is_long else map
+        parts = list(each(partial(self._contenders, state), self._tiles))
+        scored = each(partial(self._survivors, state), self._tiles, parts)
         rows, entities, scores = map(np.concatenate, zip(*scored, strict=True))
         order = np.lexsort((entities, -scores, rows))
         entities, scores = entities[order], scores[order]

@@ -24,8 +24,9 @@ class ShortlistSearch:
         raise NotImplementedError
 
     def depth(self, want: Wanted) -> int:
-        """With room for near ties at the k-th place."""
-        return want.k + len(want.excluded) + 6
+        """With room for near ties at the k-th place, and for entities that are not allowed."""
+        spread = 1 if want.allowed is None else 2 * len(self._table) // max(len(want.allowed), 1)
+        return spread * (want.k + 6) + len(want.excluded)
 
     def top(self, queries: Floats, wanted: Sequence[Wanted]) -> list[Found | None]:
         depths = [min(self.depth(want), len(self._table)) for want in wanted]

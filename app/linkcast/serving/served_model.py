@@ -23,6 +23,7 @@ _MOST_SLOW_ITEMS_WAITING = 1_024
 # For items that each read a whole table, so that no batch holds the one thread for long.
 _SLOW_ITEMS_PER_STEP = 8
 _MOST_QUICK_PREDICTIONS = 4_096
+_MOST_QUICK_BYTES = 2**31
 
 
 class ServedModel:
@@ -39,7 +40,7 @@ class ServedModel:
             run(
                 "entities",
                 lambda asked: list(map(_encoded, predictor.answer(asked))),
-                lambda asked: predictor.is_small and _are_plain(asked),
+                lambda asked: _are_quick(predictor, asked),
             ),
             batch_size=queries,
             max_waiting=_MOST_QUERIES_WAITING,
@@ -88,7 +89,11 @@ def _work(
     return work
 
 
-def _are_plain(queries: list[TailQuery | HeadQuery]) -> bool:
+def _are_quick(predictor: Predictor, queries: list[TailQuery | HeadQuery]) -> bool:
+    """Whether the batch takes some tens of milliseconds at most."""
+    # Reading the model costs as much as the arithmetic for a few dozen queries.
+    if predictor.is_ensemble or (len(queries) + 32) * predictor.bytes_per_query > _MOST_QUICK_BYTES:
+        return False
     names = sum(x.k + len(x.candidates or ()) + len(x.exclude or ()) for x in queries)
     return names <= _MOST_QUICK_PREDICTIONS
 

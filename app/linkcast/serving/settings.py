@@ -7,6 +7,8 @@ from typing import Literal
 from linkcast.engine import DeviceName, SearchName
 
 LogFormat = Literal["auto", "json", "text"]
+# What open requests get once the port has closed.
+SECONDS_TO_FINISH = 10
 
 
 @dataclass(frozen=True)
@@ -35,3 +37,7 @@ class ServeSettings:
     drain_seconds: int = 2
     log_format: LogFormat = "auto"
     access_log: bool = True
+
+    @property
+    def seconds_to_stop(self) -> int:
+        return self.drain_seconds + SECONDS_TO_FINISH + 5

@@ -42,6 +42,7 @@ class Workspace:
                     with suppress(FileNotFoundError):  # Reading names what is missing.
                         shutil.copyfile(source / name, target / name)
                 read_bundle(target)
+                _share_unchanged(target, self.folder / "served" / target.name)
             except BundleError as error:
                 raise BundleError(str(error).replace(str(target), str(source))) from error
             except OSError as error:
@@ -78,6 +79,15 @@ def new_workspace(sources: Sequence[Path]) -> Iterator[Workspace]:
             yield workspace
         finally:
             os.close(in_use)
+
+
+def _share_unchanged(copy: Path, served: Path) -> None:
+    """A model that has not changed is kept, and goes on using the files that it mapped."""
+    old = read_manifest(served).files if served.exists() else {}
+    for name, record in read_manifest(copy).files.items():
+        if old.get(name) == record:
+            (copy / name).unlink()
+            (copy / name).hardlink_to(served / name)
 
 
 def _remove_abandoned() -> None:

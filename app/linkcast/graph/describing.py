@@ -1,0 +1,73 @@
+"""From the names in facts to a vocabulary, with the labels and types that other files give."""
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from linkcast.arrays import Ints
+from linkcast.errors import DataError
+from linkcast.graph.columns import Table
+from linkcast.graph.headers import NAMES, spellings
+from linkcast.graph.vocabulary import Vocabulary
+
+# A label and a type for each id.
+Descriptions = dict[str, tuple[str, str]]
+
+# Stands between an id's space and the id, until it is known whether the space is needed.
+_SPACE_MARK = "\n"
+
+
+def in_space(space: str, ids: list[str]) -> list[str]:
+    return [f"{space}{_SPACE_MARK}{name}" for name in ids] if space else ids
+
+
+def read_descriptions(files: Sequence[Path], wanted: Collection[str]) -> Descriptions:
+    described: Descriptions = {}
+    for path in files:
+        table = Table(path, NAMES)
+        # Neo4j and Gremlin give a node several types in one cell.
+        is_list = spellings(table.headings[2]) & {":label", "~label", "_labels"}
+        for block in table.blocks():
+            ids, labels, kinds = block.columns
+            names = in_space(table.id_spaces[0], ids)
+            for number, name, label, kind in zip(block.numbers, names, labels, kinds, strict=True):
+                if is_list:
+                    kind = "|".join(re.findall(r"[^;:]+" if kind[:1] == ":" else r"[^;]+", kind))
+                if name in wanted and described.setdefault(name, (label, kind)) != (label, kind):
+                    raise table.source.error(number, f"{name!r} has another label or type above.")
+    if files and not described:
+        raise DataError(
+            f"{files[0]}: none of its ids is in a fact. Its columns are id, label, type."
+        )
+    return described
+
+
+def vocabulary_of(
+    numbers: dict[str, int], described: Descriptions, existing: Collection[str] = ()
+) -> tuple[Vocabulary, Ints]:
+    """The ids in ascending order, and the position there of each number given in reading."""
+    names = list(numbers)
+    ids = _without_marks(names, existing)
+    order = sorted(range(len(ids)), key=ids.__getitem__)
+    positions = np.empty(len(ids), dtype=np.int32)
+    positions[order] = np.arange(len(ids))
+    details = [described.get(names[x], ("", "")) for x in order]
+    labels, types = ([pair[part] for pair in details] for part in (0, 1))
+    return Vocabulary([ids[x] for x in order], labels, types), positions
+
+
+def _without_marks(names: list[str], existing: Collection[str]) -> list[str]:
+    """Ids as spelled, unless two spaces share one: then as `Person:1`."""
+    if not any(_SPACE_MARK in name for name in names):
+        return names
+    bare = [name.rpartition(_SPACE_MARK)[2] for name in names]
+    spelled_out = [name.replace(_SPACE_MARK, ":") for name in names]
+    spaces = tuple({x.partition(_SPACE_MARK)[0] + ":" for x in names if _SPACE_MARK in x})
+    was_needed = any(x.startswith(spaces) for x in existing) and set(existing).isdisjoint(bare)
+    if len(set(bare)) == len(bare) and not was_needed:
+        return bare
+    if len(set(spelled_out)) < len(names) or (existing and not was_needed):
+        raise DataError("Two of the id spaces share an id. Give each node an id of its own.")
+    return spelled_out

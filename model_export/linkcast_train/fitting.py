@@ -1,0 +1,101 @@
+"""One run, inside its time limit: from a plan to an exported member."""
+
+import logging
+import math
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from linkcast.bundle.contents import Member
+from linkcast.errors import InputError
+from linkcast_train.checkpoints import Checkpoints
+from linkcast_train.export import Exporter
+from linkcast_train.hardware import prepare_device, product_dtype
+from linkcast_train.loop import Trainer
+from linkcast_train.memory import check_memory
+from linkcast_train.progress import showing_progress
+from linkcast_train.recipes import Plan
+from linkcast_train.warm_start import WarmStart
+
+logger = logging.getLogger(__name__)
+
+_SECONDS_TO_FINISH = 2.0
+_EXPORTED_BYTES_PER_SECOND = 1e8
+# A checkpoint holds up to four copies of the weights, and the export must still follow it.
+_CHECKPOINT_IN_EXPORTS = 5
+
+
+@dataclass(frozen=True)
+class Job:
+    """How a run is carried out. `deadline` is on the clock of `time.monotonic`."""
+
+    out: Path
+    device: str = "auto"
+    deadline: float = math.inf
+    resume: bool = False
+    overwrite: bool = False
+    refit: bool = False
+
+
+def fit(
+    plan: Plan,
+    job: Job,
+    checkpoints: Checkpoints | None = None,
+    start: WarmStart | None = None,
+    epochs: float | None = None,
+) -> Member:
+    graph, trained, settings = plan.graph, plan.trained, plan.settings
+    device = prepare_device(job.device)
+    check_memory(trained, settings, device)
+    exporter = Exporter(settings, graph, trained)
+    trainer = Trainer(trained, settings, device, epochs)
+    if start:
+        start.apply(trainer.model, graph, trained)
+    if checkpoints and job.resume:
+        checkpoints.resume(trainer)
+    elif checkpoints:
+        checkpoints.start_again()
+    if not len(trained.valid) and not start:
+        logger.warning("No fact can be spared for validation, so training will not stop early.")
+    precision = str(product_dtype(settings.precision, device)).removeprefix("torch.")
+    logger.info(
+        "Training %s (dim %d, %s loss) on %s in %s.",
+        *(settings.model, settings.dim, settings.loss, device.type, precision),
+    )
+
+    seconds = _seconds_to_train(trainer, job.deadline)
+    with showing_progress(trainer) as on_step:
+        for _ in trainer.epochs(seconds, on_step):
+            has_time = job.deadline - time.monotonic() > _CHECKPOINT_IN_EXPORTS * _export_seconds(
+                trainer
+            )
+            if checkpoints and has_time and not trainer.schedule.finished:
+                checkpoints.save_if_due(trainer)
+    model, metrics, history = trainer.model, trainer.metrics, trainer.history
+    del trainer, on_step  # The optimiser's state is the larger part of the memory.
+
+    logger.info("Trained for %d epochs in %.1f s.", len(history), history[-1]["seconds"])
+    return exporter.member(model, metrics, history)
+
+
+def _export_seconds(trainer: Trainer) -> float:
+    size = sum(x.nbytes for x in trainer.model.parameters()) + trainer.examples.tails.nbytes
+    return size / _EXPORTED_BYTES_PER_SECOND
+
+
+def _seconds_to_train(trainer: Trainer, deadline: float) -> float:
+    """What is left once the last check and the export have been allowed for."""
+    if math.isinf(deadline):
+        return deadline
+    started = time.monotonic()
+    trainer.validation.ranks(trainer.model)
+    check = time.monotonic() - started
+    reserve = 1.5 * check + _export_seconds(trainer) + _SECONDS_TO_FINISH
+    seconds = deadline - time.monotonic() - reserve
+    if seconds <= 0:
+        raise InputError(
+            f"--time-limit leaves no time to train after reading, setting up and exporting. "
+            f"Add at least {math.ceil(1 - seconds)} s.",
+            field="time_limit",
+        )
+    return seconds

@@ -1,0 +1,74 @@
+"""Carrying trained models on to a changed graph, or to all the facts of their own."""
+
+import dataclasses
+import logging
+import time
+
+from linkcast.bundle.contents import Bundle, Member
+from linkcast.bundle.manifest import Manifest
+from linkcast.bundle.writing import write_bundle
+from linkcast.encoder import Encoder
+from linkcast.engine import Engine
+from linkcast.graph.changing import all_for_training
+from linkcast.graph.graph import Graph, Split
+from linkcast.machine import usable_cores
+from linkcast.queries import checking
+from linkcast.ranking import filtered_ranks, summarise
+from linkcast_train.fitting import Job, fit
+from linkcast_train.graph import TrainingGraph
+from linkcast_train.recipes import Plan
+from linkcast_train.settings import Settings
+from linkcast_train.warm_start import WarmStart
+
+logger = logging.getLogger(__name__)
+
+# Of the epochs that first trained the model, and of its learning rate.
+SHARE_OF_EPOCHS = 0.07
+_SHARE_OF_RATE = 0.4
+_FEWEST_STEPS = 200
+
+
+def update_bundle(bundle: Bundle, graph: Graph, job: Job, epochs: int | None = None) -> Manifest:
+    members = []
+    for index, member in enumerate(bundle.members):
+        now = time.monotonic()
+        deadline = now + (job.deadline - now) / (len(bundle.members) - index)
+        start = WarmStart(member, bundle.graph)
+        members.append(fine_tune(start, graph, dataclasses.replace(job, deadline=deadline), epochs))
+    served = all_for_training(graph) if job.refit else graph
+    return write_bundle(job.out, served, members, overwrite=job.overwrite)
+
+
+def fine_tune(start: WarmStart, graph: Graph, job: Job, epochs: int | None = None) -> Member:
+    """The member keeps its first run's settings and history, which the next update goes by."""
+    old, scores = start.member, start.member.before_refit
+    if job.refit:
+        scores = _held_out_metrics(old, start.graph) or scores
+        graph = all_for_training(graph)
+    with checking():
+        first = Settings(**old.settings)
+    changes = {"learning_rate": _SHARE_OF_RATE * first.learning_rate, "schedule": "linear"}
+    plan = Plan(graph, TrainingGraph.of(graph), first.model_copy(update=changes | {"patience": 0}))
+    least = min(_FEWEST_STEPS * first.batch_size / plan.trained.size().queries, len(old.history))
+    length = epochs or max(SHARE_OF_EPOCHS * len(old.history), least, 1)
+    member = fit(plan, job, start=start, epochs=length)
+    return dataclasses.replace(
+        member, settings=old.settings, history=old.history, before_refit=scores
+    )
+
+
+def _held_out_metrics(member: Member, graph: Graph) -> dict[str, float]:
+    """The last that can be known of a model's accuracy: on test facts, or else validation facts."""
+    split = Split(graph.splits.max())
+    if split == Split.TRAIN:
+        return {}
+    encode = Encoder(member.encoder, len(graph.relations), Engine(usable_cores()))
+    ranks = filtered_ranks(
+        lambda entities, relations: encode(member.table[entities], relations) @ member.table.T,
+        graph.facts_of(split),
+        graph.index(graph.facts),
+        len(graph.entities),
+    )
+    metrics = {f"{split.name.lower()}_{name}": x for name, x in summarise(ranks).items()}
+    logger.info("Before the refit, %s MRR is %.3f.", split.name.lower(), summarise(ranks)["mrr"])
+    return metrics
