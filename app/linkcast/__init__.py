@@ -1,10 +1,9 @@
 """Link prediction for knowledge graphs. Importing this loads neither torch nor FAISS."""
 
-import os
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-from linkcast.answers import Prediction, RelationPrediction, Score
+from linkcast.answers import Entity, Fact, Neighbour, Prediction, RelationPrediction, Score
 from linkcast.errors import (
     AmbiguousNameError,
     BundleError,
@@ -13,42 +12,44 @@ from linkcast.errors import (
     NameLookupError,
     UnknownNameError,
 )
+from linkcast.loading import load
+from linkcast.training import train, update
 
 if TYPE_CHECKING:
-    from linkcast.engine import DeviceName, SearchName
-    from linkcast.predictor import Predictor
+    from linkcast.frames import Data, DataFrame
 
 __all__ = [
     "AmbiguousNameError",
     "BundleError",
+    "Entity",
+    "Fact",
     "InputError",
     "LinkcastError",
     "NameLookupError",
+    "Neighbour",
     "Prediction",
     "RelationPrediction",
     "Score",
     "UnknownNameError",
+    "inspect",
     "load",
+    "train",
+    "update",
 ]
 
 
-def load(
-    bundle: str | os.PathLike[str],
+def inspect(
+    data: "Data",
     *,
-    threads: int | None = None,
-    search: "SearchName" = "auto",
-    device: "DeviceName" = "auto",
-) -> "Predictor":
-    """Verify a bundle and open it for queries, on `threads` cores (by default, all).
+    entities: "DataFrame | None" = None,
+    columns: str | None = None,
+    symmetric: Sequence[str] = (),
+    target: str | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """What `linkcast inspect --json` prints, for paths or frames."""
+    from linkcast.frames import as_files
+    from linkcast.inspecting import inspect_graph
 
-    `search` and `device` are as the options of `linkcast serve`.
-    """
-    from linkcast.extras import require
-
-    require("cpu")
-    from linkcast.bundle.reading import read_bundle
-    from linkcast.devices import choose_engine
-    from linkcast.predictor import Predictor
-
-    engine = choose_engine(threads, search, device)
-    return Predictor(read_bundle(Path(bundle).expanduser()), engine)
+    with as_files(facts=data, entities=entities) as paths:
+        return inspect_graph(paths["facts"] + paths["entities"], columns, symmetric, target, seed)

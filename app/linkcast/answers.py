@@ -46,3 +46,33 @@ class ModelDetails:
     device: str
     search: str
     recall_at_10: float = 1.0
+
+
+@dataclass
+class Entity:
+    """`type` is empty where there is none, and joins several with `|`."""
+
+    entity: str
+    label: str
+    type: str
+
+
+@dataclass
+class Neighbour:
+    """An entity whose vector is near another's. `score` is their cosine."""
+
+    entity: str
+    label: str
+    type: str
+    score: float
+    rank: int
+
+
+@dataclass
+class Fact:
+    head: str
+    relation: str
+    tail: str
+    head_label: str
+    relation_label: str
+    tail_label: str

@@ -7,17 +7,19 @@ from typing import Annotated, Any, TypeVar
 import numpy as np
 from pydantic import FailFast, TypeAdapter
 
-from linkcast.answers import ModelDetails, Prediction, RelationPrediction, Score
-from linkcast.arrays import Ints, isin_sorted
+from linkcast.answers import ModelDetails, Neighbour, Prediction, RelationPrediction, Score
+from linkcast.arrays import Bools, Floats, Ints, isin_sorted
 from linkcast.bundle.contents import Bundle
 from linkcast.engine import Engine
 from linkcast.errors import InputError, NameLookupError, unknown_model
 from linkcast.graph.facts import directed
+from linkcast.lookups import Lookups
 from linkcast.queries import (
     Direction,
     EntityQuery,
     HeadQuery,
     RelationQuery,
+    SimilarQuery,
     TailQuery,
     Triple,
     checking,
@@ -25,6 +27,7 @@ from linkcast.queries import (
 from linkcast.scorers import open_scorer
 from linkcast.search.exact import best_of
 from linkcast.search.protocol import Found, Wanted
+from linkcast.similarity import Similarity
 
 T = TypeVar("T")
 
@@ -37,7 +40,7 @@ _NOTHING = np.empty(0, dtype=np.int64)
 
 
 class Predictor:
-    """A loaded bundle. Get one from `linkcast.load`; it is safe to share across threads."""
+    """A loaded bundle. It is safe to share across threads."""
 
     def __init__(self, bundle: Bundle, engine: Engine) -> None:
         self.name = bundle.name
@@ -45,8 +48,10 @@ class Predictor:
         self.graph = bundle.graph
         self.is_ensemble = len(bundle.members) > 1
         self.graph.entities.prepare()
-        self._known = self.graph.index(self.graph.facts)
-        self._scorer = open_scorer(bundle, engine, self._known)
+        self.known = self.graph.index(self.graph.facts)
+        self.scorer = open_scorer(bundle, engine, self.known)
+        self.lookups = Lookups(self.graph, self.known)
+        self.similarity = Similarity([member.vectors for member in bundle.members])
         self.details = ModelDetails(
             name=self.name,
             version=self.version,
@@ -54,7 +59,7 @@ class Predictor:
             entities=len(self.graph.entities),
             relations=len(self.graph.relations),
             facts=len(self.graph.facts),
-            **self._scorer.describe(),
+            **self.scorer.describe(),
         )
         first, share = bundle.members[0], 4 if self.details.search in ("int8", "approximate") else 1
         self.bytes_per_query = first.table.nbytes // share + len(first.encoder)
@@ -65,7 +70,7 @@ class Predictor:
         """The best answers to (head, relation, ?). The options are those of `/predict/tail`."""
         with checking():
             query = TailQuery(head=head, relation=relation, k=k, **options)
-        return _raised(self.answer([query])[0])
+        return raised(self.answer([query])[0])
 
     def predict_head(
         self, tail: str, relation: str, k: int = 10, **options: Any
@@ -73,7 +78,7 @@ class Predictor:
         """The best answers to (?, relation, tail). The options are those of `/predict/head`."""
         with checking():
             query = HeadQuery(tail=tail, relation=relation, k=k, **options)
-        return _raised(self.answer([query])[0])
+        return raised(self.answer([query])[0])
 
     def predict_relation(
         self, head: str, tail: str, k: int = 10, *, filter_known: bool = True
@@ -81,7 +86,7 @@ class Predictor:
         """The best answers to (head, ?, tail), by the score of (head, relation, ?) for the tail."""
         with checking():
             query = RelationQuery(head=head, tail=tail, k=k, filter_known=filter_known)
-        return _raised(self.answer_relation(query))
+        return raised(self.answer_relation(query))
 
     def predict_batch(
         self, queries: Iterable[Mapping[str, Any]]
@@ -94,8 +99,6 @@ class Predictor:
         self, triples: Iterable[Sequence[str] | Mapping[str, str]], direction: Direction = "tail"
     ) -> list[Score | NameLookupError]:
         """Each (head, relation, tail)'s score in order, or its error as in `predict_batch`."""
-        if direction not in ("tail", "head"):
-            raise InputError("direction: must be 'tail' or 'head'.", field="direction")
         fields = ("head", "relation", "tail")
         rows = (
             dict(zip(fields, x, strict=True)) if isinstance(x, tuple | list) and len(x) == 3 else x
@@ -121,11 +124,11 @@ class Predictor:
             heads = np.full_like(every, entities.find(query.head, "head"))
             tails = np.full_like(every, entities.find(query.tail, "tail"))
         except NameLookupError as error:
-            return error
+            return error.with_traceback(None)
         asked = directed(every, for_head=False)
-        known = self._known.contains(heads, asked, tails)
+        known = self.known.contains(heads, asked, tails)
         offered = every[~known] if query.filter_known else every
-        best, scores = best_of(offered, self._scorer.score(heads, asked, tails)[offered], query.k)
+        best, scores = best_of(offered, self.scorer.score(heads, asked, tails)[offered], query.k)
         return [
             RelationPrediction(relations.ids[x], relations.label(x), score, rank, bool(known[x]))
             for rank, x, score in zip(count(1), best.tolist(), scores.tolist())
@@ -144,65 +147,93 @@ class Predictor:
                 facts.append((head, relation, find_entity(triple["tail"], "tail")))
             except NameLookupError as error:
                 errors[place] = error.with_traceback(None)
-        scores: list[Score] = []
-        for start in range(0, len(facts), TRIPLES_PER_STEP):
-            heads, relations, tails = np.array(facts[start : start + TRIPLES_PER_STEP]).T
-            entities, answers = (tails, heads) if direction == "head" else (heads, tails)
-            asked = entities, directed(relations, for_head=direction == "head"), answers
-            known = self._known.contains(*asked)
-            scores += map(Score, self._scorer.score(*asked).tolist(), known.tolist())
-        return _in_order(scores, errors)
+        scores, known = self.score_facts(np.array(facts, dtype=np.int64).reshape(-1, 3), direction)
+        return _in_order(list(map(Score, scores.tolist(), known.tolist())), errors)
 
-    def _answer_step(
+    def score_facts(self, facts: Ints, direction: Direction) -> tuple[Floats, Bools]:
+        """Each numbered triple's score, and whether it is known."""
+        if direction not in ("tail", "head"):
+            raise InputError("direction: must be 'tail' or 'head'.", field="direction")
+        entities, relations, answers = (facts[:, ::-1] if direction == "head" else facts).T
+        asked = entities, directed(relations, for_head=direction == "head"), answers
+        scores = np.empty(len(facts), dtype=np.float32)
+        for start in range(0, len(facts), TRIPLES_PER_STEP):
+            step = slice(start, start + TRIPLES_PER_STEP)
+            scores[step] = self.scorer.score(*(column[step] for column in asked))
+        return scores, self.known.contains(*asked)
+
+    def answer_similar(self, query: SimilarQuery) -> list[Neighbour] | NameLookupError:
+        names = self.graph.entities
+        try:
+            entity = names.find(query.entity, "entity")
+            allowed = None if query.types is None else names.of_types(query.types)
+        except NameLookupError as error:
+            return error.with_traceback(None)
+        others = Wanted(query.k, allowed, np.array([entity])).remaining(len(names))
+        best, cosines = best_of(others, self.similarity.cosines(entity)[others], query.k)
+        return [
+            Neighbour(names.ids[x], names.label(x), names.types[x], cosine, rank)
+            for rank, x, cosine in zip(count(1), best.tolist(), cosines.tolist())
+        ]
+
+    def search(
         self, queries: Sequence[TailQuery | HeadQuery]
-    ) -> list[list[Prediction] | NameLookupError]:
-        errors, asked, wanted, filters_known = {}, [], [], []
+    ) -> tuple[dict[int, NameLookupError], Ints, list[Found]]:
+        """The errors by place; then, for each other query, its numbers and its answers."""
+        errors, pairs, wanted, filters_known = {}, [], [], []
         for place, query in enumerate(queries):
             try:
                 pair, want = self._resolve(query)
             except NameLookupError as error:
                 errors[place] = error.with_traceback(None)
                 continue
-            asked.append(pair)
+            pairs.append(pair)
             wanted.append(want)
             filters_known.append(query.filter_known)
-        if not asked:
-            return list(errors.values())
-
-        entities, relations = np.array(asked).T
-        known = self._known.answers_of_each(entities, relations)
-        for row, want in enumerate(wanted):
+        asked = np.array(pairs, dtype=np.int64).reshape(-1, 2)
+        if not pairs:
+            return errors, asked, []
+        for row, known in enumerate(self.known.answers_of_each(asked[:, 0], asked[:, 1])):
             if filters_known[row]:
-                excluded = (
-                    np.union1d(want.excluded, known[row]) if len(want.excluded) else known[row]
+                k, allowed, excluded = wanted[row]
+                wanted[row] = Wanted(
+                    k, allowed, np.union1d(excluded, known) if len(excluded) else known
                 )
-                wanted[row], known[row] = Wanted(want.k, want.allowed, excluded), _NOTHING
-        found = self._scorer.top(entities, relations, wanted)
-        return _in_order(list(map(self._predictions, found, known)), errors)
+        return errors, asked, self.scorer.top(asked[:, 0], asked[:, 1], wanted)
+
+    def _answer_step(
+        self, queries: Sequence[TailQuery | HeadQuery]
+    ) -> list[list[Prediction] | NameLookupError]:
+        errors, asked, found = self.search(queries)
+        answered = (query for place, query in enumerate(queries) if place not in errors)
+        ids, labels, results = self.graph.entities.ids, self.graph.entities.shown, []
+        for row, (query, (entities, scores)) in enumerate(zip(answered, found, strict=True)):
+            known: Iterable[bool] = repeat(False)
+            if not query.filter_known:
+                known = self.known.contains(asked[row, :1], asked[row, 1:], entities).tolist()
+            rows = zip(entities.tolist(), scores.tolist(), count(1), known)
+            results.append([Prediction(ids[x], labels[x], y, rank, z) for x, y, rank, z in rows])
+        return _in_order(results, errors)
 
     def _resolve(self, query: TailQuery | HeadQuery) -> tuple[tuple[int, int], Wanted]:
-        entities = self.graph.entities
+        entities, relations = self.graph.entities, self.graph.relations
         if query.model not in (None, self.name):
             raise unknown_model(query.model, [self.name])
         if isinstance(query, TailQuery):
             entity, for_head = entities.find(query.head, "head"), False
         else:
             entity, for_head = entities.find(query.tail, "tail"), True
-        relation = directed(
-            self.graph.relations.find(query.relation, "relation"), for_head=for_head
-        )
+        relation = directed(relations.find(query.relation, "relation"), for_head=for_head)
         allowed = None if query.types is None else entities.of_types(query.types)
         if query.candidates is not None:
             listed = entities.find_all(query.candidates, "candidates")
             allowed = listed if allowed is None else listed[isin_sorted(listed, allowed)]
         excluded = entities.find_all(query.exclude, "exclude") if query.exclude else _NOTHING
+        if query.exclude_relations:
+            barred = relations.find_all(query.exclude_relations, "exclude_relations")
+            by, linked = self.known.links(entity)
+            excluded = np.union1d(excluded, linked[isin_sorted(by // 2, barred)])
         return (entity, relation), Wanted(query.k, allowed, excluded)
-
-    def _predictions(self, found: Found, known: Ints) -> list[Prediction]:
-        ids, labels = self.graph.entities.ids, self.graph.entities.shown
-        flags = isin_sorted(found.entities, known).tolist() if len(known) else repeat(False)
-        rows = zip(found.entities.tolist(), found.scores.tolist(), count(1), flags)
-        return [Prediction(ids[x], labels[x], score, rank, flag) for x, score, rank, flag in rows]
 
 
 def _in_order(answers: list[T], errors: dict[int, NameLookupError]) -> list[T | NameLookupError]:
@@ -211,7 +242,7 @@ def _in_order(answers: list[T], errors: dict[int, NameLookupError]) -> list[T | 
     return [errors.get(place) or next(remaining) for place in range(len(answers) + len(errors))]
 
 
-def _raised(result: T | NameLookupError) -> T:
+def raised(result: T | NameLookupError) -> T:
     if isinstance(result, NameLookupError):
         raise result
     return result

@@ -47,13 +47,19 @@ class Request(BaseModel):
 
 class RankedQuery(Request):
     k: Count = Field(default=10, description="How many answers.")
+
+
+class FactQuery(RankedQuery):
     filter_known: StrictBool = Field(default=True, description="Leave out known facts.")
 
 
-class EntityOptions(RankedQuery):
+class EntityOptions(FactQuery):
     types: Names | None = Field(default=None, description="Only entities of these types.")
     candidates: Names | None = Field(default=None, description="Only these entities.")
     exclude: Names | None = Field(default=None, description="Never these entities.")
+    exclude_relations: Names | None = Field(
+        default=None, description="Nor those that these relations link to the entity, either way."
+    )
     rerank: StrictBool = Field(default=False, description="Use the bundle's ranker, if it has one.")
 
 
@@ -71,11 +77,39 @@ class HeadQuery(EntityOptions):
     relation: Name
 
 
-class RelationQuery(RankedQuery):
+class RelationQuery(FactQuery):
     """(head, ?, tail)"""
 
     head: Name
     tail: Name
+
+
+class SimilarQuery(RankedQuery):
+    """The nearest other entities, by cosine."""
+
+    entity: Name
+    types: Names | None = Field(default=None, description="Only entities of these types.")
+
+
+class Paged(Request):
+    limit: int = Field(default=20, ge=1, le=MAX_K)
+    offset: int = Field(default=0, ge=0, le=2**31)
+
+
+class EntitySearch(Paged):
+    q: Name = Field(default="", description="Part of an id or label. With none, all are listed.")
+    type: Name | None = None
+
+
+class RelationSearch(Paged):
+    q: Name = Field(default="", description="Part of an id or label. With none, all are listed.")
+    limit: int = Field(default=MAX_K, ge=1, le=MAX_K)
+
+
+class FactSearch(Paged):
+    entity: Name
+    relation: Name | None = None
+    limit: int = Field(default=100, ge=1, le=MAX_K)
 
 
 def _kind_of_query(query: Any) -> str:

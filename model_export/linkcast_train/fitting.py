@@ -4,16 +4,17 @@ import logging
 import math
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from linkcast.bundle.contents import Member
 from linkcast.errors import InputError
+from linkcast.progress import showing_progress
 from linkcast_train.checkpoints import Checkpoints
 from linkcast_train.export import Exporter
 from linkcast_train.hardware import prepare_device, product_dtype
 from linkcast_train.loop import Trainer
 from linkcast_train.memory import check_memory
-from linkcast_train.progress import showing_progress
 from linkcast_train.recipes import Plan
 from linkcast_train.warm_start import WarmStart
 
@@ -42,13 +43,13 @@ def fit(
     job: Job,
     checkpoints: Checkpoints | None = None,
     start: WarmStart | None = None,
-    epochs: float | None = None,
+    share: float = 1.0,
 ) -> Member:
     graph, trained, settings = plan.graph, plan.trained, plan.settings
     device = prepare_device(job.device)
     check_memory(trained, settings, device)
     exporter = Exporter(settings, graph, trained)
-    trainer = Trainer(trained, settings, device, epochs)
+    trainer = Trainer(trained, settings, device, share)
     if start:
         start.apply(trainer.model, graph, trained)
     if checkpoints and job.resume:
@@ -64,7 +65,7 @@ def fit(
     )
 
     seconds = _seconds_to_train(trainer, job.deadline)
-    with showing_progress(trainer) as on_step:
+    with showing_progress(partial(_status, trainer)) as on_step:
         for _ in trainer.epochs(seconds, on_step):
             has_time = job.deadline - time.monotonic() > _CHECKPOINT_IN_EXPORTS * _export_seconds(
                 trainer
@@ -76,6 +77,13 @@ def fit(
 
     logger.info("Trained for %d epochs in %.1f s.", len(history), history[-1]["seconds"])
     return exporter.member(model, metrics, history)
+
+
+def _status(trainer: Trainer) -> tuple[float, str]:
+    status = f"epoch {len(trainer.history) + 1}"
+    if trainer.metrics:
+        status += f", validation MRR {trainer.metrics['mrr']:.3f}"
+    return trainer.schedule.progress, status
 
 
 def _export_seconds(trainer: Trainer) -> float:

@@ -24,6 +24,8 @@ from linkcast_train.validation import Best, Validation
 
 logger = logging.getLogger(__name__)
 
+_FEWEST_STEPS = 200
+
 
 class Trainer:
     """One run. Its state between epochs is all that is needed to carry it on elsewhere."""
@@ -33,9 +35,9 @@ class Trainer:
         graph: TrainingGraph,
         settings: Settings,
         device: torch.device,
-        epochs: float | None = None,
+        share: float = 1.0,
     ) -> None:
-        """`epochs` replaces the settings', and need not be whole."""
+        """`share` of the settings' epochs are run, but never too few steps to learn from."""
         torch.manual_seed(settings.seed)
         self.settings = settings
         self.examples = Examples(graph, settings, device)
@@ -49,8 +51,10 @@ class Trainer:
         self._objective = _objective(model, self.examples, dtype)
         self._optimizer = Optimizer(model)
         self.validation = Validation(graph)
+        steps = self.examples.steps(settings.batch_size)
+        whole = settings.epochs * steps
         self.schedule = Schedule(
-            math.ceil((epochs or settings.epochs) * self.examples.steps(settings.batch_size)),
+            min(whole, max(math.ceil(share * whole), steps, _FEWEST_STEPS)),
             settings.patience,
             decays=settings.schedule == "linear",
         )

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from linkcast.downloads import local_copy
 from linkcast.errors import InputError
 from linkcast.graph.graph import Graph
+from linkcast.graph.name_search import closest
 from linkcast.graph.reading import read_graph
-from linkcast.graph.vocabulary import closest
 from linkcast.queries import checking
 from linkcast_train.defaults import default_values
 from linkcast_train.graph import GraphSize, TrainingGraph

@@ -23,9 +23,8 @@ from linkcast_train.warm_start import WarmStart
 logger = logging.getLogger(__name__)
 
 # Of the epochs that first trained the model, and of its learning rate.
-SHARE_OF_EPOCHS = 0.07
+_SHARE_OF_EPOCHS = 0.07
 _SHARE_OF_RATE = 0.4
-_FEWEST_STEPS = 200
 
 
 def update_bundle(bundle: Bundle, graph: Graph, job: Job, epochs: int | None = None) -> Manifest:
@@ -48,10 +47,9 @@ def fine_tune(start: WarmStart, graph: Graph, job: Job, epochs: int | None = Non
     with checking():
         first = Settings(**old.settings)
     changes = {"learning_rate": _SHARE_OF_RATE * first.learning_rate, "schedule": "linear"}
-    plan = Plan(graph, TrainingGraph.of(graph), first.model_copy(update=changes | {"patience": 0}))
-    least = min(_FEWEST_STEPS * first.batch_size / plan.trained.size().queries, len(old.history))
-    length = epochs or max(SHARE_OF_EPOCHS * len(old.history), least, 1)
-    member = fit(plan, job, start=start, epochs=length)
+    changes |= {"epochs": epochs or len(old.history), "patience": 0}
+    plan = Plan(graph, TrainingGraph.of(graph), first.model_copy(update=changes))
+    member = fit(plan, job, start=start, share=1 if epochs else _SHARE_OF_EPOCHS)
     return dataclasses.replace(
         member, settings=old.settings, history=old.history, before_refit=scores
     )

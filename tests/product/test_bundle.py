@@ -49,7 +49,7 @@ def test_damage_is_refused_by_file_and_cause(copy, name, damage):
 
 
 def test_a_newer_format_asks_for_an_upgrade(copy):
-    (copy / "manifest.json").write_text('{"format": "linkcast-bundle", "format_version": 2}')
+    (copy / "manifest.json").write_text('{"format": "linkcast-bundle", "format_version": 99}')
     with pytest.raises(linkcast.BundleError, match=r"manifest\.json: .* newer release.* Upgrade"):
         linkcast.load(copy)
 
@@ -150,7 +150,7 @@ def test_work_is_kept_when_the_target_is_taken_meanwhile(tmp_path):
     assert sorted(contents(tmp_path).values()) == [b"ours", b"theirs"]
 
 
-@pytest.mark.parametrize("name", ["format-1-mdce", "format-1-sparsemult"])
+@pytest.mark.parametrize("name", ["format-1-mdce", "format-1-sparsemult", "format-2-symmetric"])
 def test_released_bundles_still_give_their_answers(name):
     """These folders were written by a release. Never write them again."""
     folder = Path(__file__).parent / "released"

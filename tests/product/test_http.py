@@ -17,6 +17,7 @@ from support.processes import problem, run, serving
 QUERY = {"head": "e1", "relation": "r0"}
 TRIPLE = QUERY | {"tail": "e2"}
 ROUTES = ["/predict/tail", "/predict/head", "/predict/relation", "/predict/batch", "/score"]
+ROUTES += ["/similar"]
 OTHER = whole_numbers(seed=1)
 
 

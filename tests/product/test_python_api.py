@@ -14,10 +14,11 @@ def predictor(bundle):
 
 
 def test_public_names():
-    assert sorted(linkcast.__all__) == [
+    assert set(linkcast.__all__) == {
         *("AmbiguousNameError", "BundleError", "InputError", "LinkcastError", "NameLookupError"),
         *("Prediction", "RelationPrediction", "Score", "UnknownNameError", "load"),
-    ]
+        *("Entity", "Fact", "Neighbour", "inspect", "train", "update"),
+    }
 
 
 def test_serving_never_imports_torch(bundle):

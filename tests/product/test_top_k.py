@@ -18,6 +18,7 @@ OPTIONS = {
     "types": st.lists(st.sampled_from(["even", "odd"]), max_size=3),
     "candidates": st.lists(NAMES, max_size=40),
     "exclude": st.lists(NAMES, max_size=40),
+    "exclude_relations": st.lists(st.sampled_from(["r0", "r1", "r2"]), max_size=2),
 }
 QUERIES = st.one_of(
     st.fixed_dictionaries(
@@ -34,7 +35,7 @@ def loaded(model):
 
 @given(st.integers(0, 1000), st.sampled_from([60, 300]), st.lists(QUERIES, max_size=12))
 def test_any_batch_with_any_filters_and_many_ties(seed, entities, queries):
-    model = whole_numbers(entities, seed)
+    model = whole_numbers(entities, seed, symmetric=("r1",) * (seed % 2))
     results = loaded(model).predict_batch(queries)
     assert [as_rows(x) for x in results] == [model.brute_force(query) for query in queries]
 

@@ -20,13 +20,14 @@ class Handmade:
     facts: list
     splits: list | None = None
     labels: dict | None = None
+    symmetric: tuple = ()
 
     def __post_init__(self):
         self.table, self.weights = self.table.astype("f4"), self.weights.astype("f4")
         self.ids = sorted(f"e{i}" for i in range(len(self.table)))
         self.relations = [f"r{i}" for i in range(len(self.weights) // 2)]
         self.types = ["even" if int(name[1:]) % 2 == 0 else "odd" for name in self.ids]
-        self.known = set(self.facts)
+        self.known = {*self.facts, *(x[::-1] for x in self.facts if x[1] in self.symmetric)}
 
     def graph(self):
         place = {name: i for names in (self.ids, self.relations) for i, name in enumerate(names)}
@@ -37,6 +38,7 @@ class Handmade:
             Vocabulary(self.relations, blank, blank),
             np.array([[place[name] for name in fact] for fact in self.facts]),
             np.array(self.splits or [0] * len(self.facts)),
+            tuple(map(self.relations.index, self.symmetric)),
         )
 
     def member(self):
@@ -65,6 +67,10 @@ class Handmade:
         entity = query["tail" if for_head else "head"]
         scores = self.scores(entity, relation, for_head) if scores is None else scores
         candidates = set(query.get("candidates", self.ids)) - set(query.get("exclude", []))
+        for barred in query.get("exclude_relations", []):
+            candidates -= {
+                x for x in candidates if {(x, barred, entity), (entity, barred, x)} & self.known
+            }
         rows = []
         for name, kind, score in zip(self.ids, self.types, scores, strict=True):
             known = (

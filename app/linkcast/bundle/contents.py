@@ -34,6 +34,11 @@ class Member:
     # Metrics on the facts that were held out, if the model has since learned them.
     before_refit: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def vectors(self) -> Floats:
+        """The table, less any tail bias."""
+        return self.table[:, : self.settings.get("dim")]
+
 
 @dataclass(frozen=True)
 class Bundle:

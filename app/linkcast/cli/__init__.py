@@ -7,7 +7,21 @@ from typing import Annotated, cast
 
 import typer
 
-from linkcast.cli import demo, doctor, ensemble, evaluate, predict, serve, train, tune, update
+from linkcast.cli import (
+    demo,
+    discover,
+    doctor,
+    embeddings,
+    ensemble,
+    evaluate,
+    inspect,
+    predict,
+    score,
+    serve,
+    train,
+    tune,
+    update,
+)
 from linkcast.errors import InputError, LinkcastError, NameLookupError
 from linkcast.logs import log_to_stderr, printable
 
@@ -20,13 +34,17 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    inspect.inspect,
     train.train,
     evaluate.evaluate,
     predict.predict,
+    score.score,
+    discover.discover,
     serve.serve,
     update.update,
     tune.tune,
     ensemble.ensemble,
+    embeddings.embeddings,
     doctor.doctor,
 ):
     app.command()(command)

@@ -51,6 +51,11 @@ Target = Annotated[
 Refit = Annotated[
     bool, typer.Option("--refit", help="End by learning the held-out facts too, for serving.")
 ]
+ExcludeRelations = Annotated[
+    list[str] | None,
+    typer.Option("--exclude-relation", help="Leave out what this already links; may be repeated."),
+]
+OUT_FILE = typer.Option(metavar="FILE", help="A .csv, .tsv, .jsonl or .parquet file to write.")
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what --out names.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 

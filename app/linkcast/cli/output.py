@@ -22,6 +22,11 @@ def print_written(out: Path, manifest: "Manifest") -> None:
     print(printable(f"Wrote {out} (version {manifest.version}{quality})."))
 
 
+def print_screened(out: Path, rows: int, faults: int) -> None:
+    note = f"; {faults:,} of them have an error in place of an answer" if faults else ""
+    print(printable(f"Wrote {out} (for {rows:,} rows{note})."))
+
+
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Columns padded with spaces and never cut, so that any id can be copied whole."""
     from rich.cells import cell_len

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 def changed_graph(
     base: Graph, added: Sequence[Path], retracted: Sequence[Path], columns: str | None = None
 ) -> Graph:
-    """New facts are for training. One that the graph has, or whose mirror it has, keeps its split."""
+    """New facts are for training. One that the graph has, even as a mirror, keeps its split."""
     graph = _joined(base, read_files(added, columns, base).graph) if added else base
     gained = len(graph.facts) - len(base.facts)
     keys = _link_keys(graph, graph.facts)

@@ -22,9 +22,12 @@ class Table:
     `columns` lists roles by position (`head,tail,relation`) or by header (`head=drug,...`).
     """
 
-    def __init__(self, path: Path, kind: Kind = FACTS, columns: str | None = None) -> None:
+    def __init__(
+        self, origin: Path | Source, kind: Kind = FACTS, columns: str | None = None
+    ) -> None:
         order, names = _parse_columns(columns, kind)
-        self.source, self._kind = open_source(path, kind.min_width), kind
+        self.source = open_source(origin, kind.min_width) if isinstance(origin, Path) else origin
+        self._kind = kind
         self._layout = _layout(self.source, kind, order, names)
         self.header = self._layout.header[1] if self._layout.header else []
         picks = self._layout.picks.values()
@@ -94,7 +97,7 @@ def _layout(source: Source, kind: Kind, order: list[str], names: dict[str, str])
         spelled = {role: [[x.casefold(), _letters(x)]] for role, x in names.items()}
         header = _find_header(source, Kind(spelled, tuple(names), (), 1), least=len(names))
         if not header:
-            raise source.error(0, f"no header line has the columns {list(names.values())}.")
+            raise source.error(-1, f"no header line has the columns {list(names.values())}.")
         roles = {role: spelled.get(role, [[]]) for role in kind.roles}
         kind = dataclasses.replace(kind, roles=roles, required=tuple(names))
     else:
@@ -104,7 +107,7 @@ def _layout(source: Source, kind: Kind, order: list[str], names: dict[str, str])
         picks = {role: positions.get(role) for role in kind.roles}
         width = len(header[1]) if header else None if order else len(kind.unheaded)
         if source.is_keyed and len(order) > (width or 0):
-            raise source.error(0, f"--columns lists more than its {width} columns.")
+            raise source.error(-1, f"--columns lists more than its {width} columns.")
         return Layout(picks, header, width, may_trail=not header)
     picks = _positions(source, header, kind)
     chosen = {role: header[1][x] for role, x in picks.items() if x is not None}
@@ -133,23 +136,15 @@ def _positions(source: Source, header: Row, kind: Kind) -> dict[str, int | None]
     return {role: next(iter(places), None) for role, places in found.items()}
 
 
-def _named_roles(cells: list[str], kind: Kind, *, exactly: bool) -> int:
+def _named_roles(cells: list[str], kind: Kind) -> int:
     """How many roles the row names, or 0 if it does not look like a header."""
     named = [cells[x[0]] for groups in kind.roles.values() if (x := matches(cells, groups))]
-    # One-letter names are also what toy graphs call their entities, so they count only as a set.
-    count_all = exactly or sorted(map(str.casefold, named)) in _LETTERS
-    words = sum(len(name) > 1 or count_all for name in named)
-    return len(named) if words >= min(2, kind.min_width, len(cells)) + _doubt(cells, kind) else 0
-
-
-def _doubt(cells: list[str], kind: Kind) -> int:
-    """In a list of queries, one word such as `type` among several cells may be a relation."""
-    return int(
-        kind.min_width == 1
-        and bool(kind.unheaded)
-        and 1 < len(cells) <= 3
-        and not any(cell.casefold() in ("head", "tail") for cell in cells)
-    )
+    folded = sorted(map(str.casefold, named))
+    if not kind.unheaded or folded in _LETTERS:
+        return len(named)
+    # One-letter names are also what toy graphs call their entities, and `type` may be a relation.
+    is_header = sum(len(x) > 1 for x in named) >= 2 or set(folded) & set(kind.enough_alone)
+    return len(named) if is_header else 0
 
 
 def _find_header(source: Source, kind: Kind, least: int) -> Row | None:
@@ -158,7 +153,7 @@ def _find_header(source: Source, kind: Kind, least: int) -> Row | None:
         return source.opening[0]
     whole = len(kind.unheaded or kind.roles)
     for index, (number, cells) in enumerate(source.opening):
-        named, width = _named_roles(cells, kind, exactly=not kind.unheaded), sum(map(bool, cells))
+        named, width = _named_roles(cells, kind), sum(map(bool, cells))
         above = [line for line, other in source.opening[:index] if sum(map(bool, other)) >= width]
         if named >= whole and above:
             raise source.error(

@@ -23,6 +23,8 @@ class Kind:
     unheaded: tuple[str, ...]
     min_width: int
     advice: str = ""
+    # Words that make a header with no other.
+    enough_alone: tuple[str, ...] = ()
 
 
 def _with_ids(*names: str) -> list[str]:
@@ -54,7 +56,9 @@ _FACT_ROLES: Roles = {
 _ADVICE = " Name the columns with --columns head=NAME,relation=NAME,tail=NAME."
 
 FACTS = Kind(_FACT_ROLES, _ENDS, _ENDS, 3, _ADVICE)
-QUERIES = Kind({**_FACT_ROLES, "k": [["k"]], "type": [["types"]]}, (), _ENDS, 1, _ADVICE)
+QUERIES = Kind(
+    {**_FACT_ROLES, "k": [["k"]], "type": [["types"]]}, (), _ENDS, 1, _ADVICE, ("head", "tail")
+)
 NAMES = Kind(
     {
         "id": [

@@ -91,7 +91,7 @@ def _check_column_order(source: Source, facts: Ints) -> None:
     if relations >= 20 and relations >= 5 * min(heads, tails):
         order = "head,tail,relation" if tails <= heads else "relation,head,tail"
         raise source.error(
-            0,
+            -1,
             f"its columns hold {heads:,}, {relations:,} and {tails:,} distinct names, so the "
             f"relation may not be the second. Pass --columns {order} or, if it is, "
             "--columns head,relation,tail.",

@@ -7,13 +7,12 @@ from functools import cached_property, lru_cache, partial
 from itertools import repeat
 
 import numpy as np
-from rapidfuzz import fuzz, process
 
 from linkcast.arrays import Ints
 from linkcast.errors import AmbiguousNameError, UnknownNameError
+from linkcast.graph.name_search import NameSearch, closest
 
 MAX_NAME_LENGTH = 2_000
-_SUGGESTIONS = 5
 _MOST_IDS_LISTED = 50
 _NONE = np.empty(0, dtype=np.int64)
 
@@ -68,14 +67,14 @@ class Vocabulary:
         """Distinct and ascending."""
         return np.unique(np.array([self.find(name, field) for name in names], dtype=np.int64))
 
-    def of_types(self, types: Sequence[str]) -> Ints:
+    def of_types(self, types: Sequence[str], field: str = "types") -> Ints:
         """The ascending positions of the entities that have any of these types."""
         wanted = frozenset(name.strip() for name in types)
         if unknown := sorted(wanted - self._by_type.keys()):
             raise UnknownNameError(
-                f"types: unknown type {unknown[0]!r}."
+                f"{field}: unknown type {unknown[0]!r}."
                 + ("" if self._by_type else " This graph has no entity types."),
-                field="types",
+                field=field,
                 suggest=lambda: closest(unknown[0], list(self._by_type), cutoff=0),
             )
         return self._union_of_types(wanted)
@@ -86,8 +85,7 @@ class Vocabulary:
 
     def suggest(self, name: str) -> list[str]:
         """Ids and labels that are spelled like `name`."""
-        names, folded = self._spellings
-        return closest(name, names, folded)
+        return self.search.spelled_like(name)
 
     @cached_property
     def _by_id(self) -> dict[str, int]:
@@ -114,23 +112,11 @@ class Vocabulary:
         )
 
     @cached_property
-    def _spellings(self) -> tuple[list[str], list[str]]:
-        names = self.ids + [label for label in self._by_label if label not in self._by_id]
-        return names, [name.casefold() for name in names]
-
-
-def closest(
-    name: str, names: Sequence[str], folded: Sequence[str] | None = None, cutoff: int = 55
-) -> list[str]:
-    """The few `names` nearest in spelling, ignoring case."""
-    matches = process.extract(
-        name.strip().casefold(),
-        folded or [other.casefold() for other in names],
-        scorer=fuzz.ratio,
-        limit=_SUGGESTIONS,
-        score_cutoff=cutoff,
-    )
-    return [names[index] for _, _, index in matches]
+    def search(self) -> NameSearch:
+        """Built when it is first used: some seconds for a million names."""
+        labelled = [x for x, label in enumerate(self.labels) if label and label != self.ids[x]]
+        names = self.ids + [self.labels[x] for x in labelled]
+        return NameSearch(names, np.r_[np.arange(len(self)), labelled].astype(np.int32))
 
 
 def _group(values: list[str]) -> dict[str, list[int]]:

@@ -24,6 +24,7 @@ from linkcast.http.exchange import PROBLEM_TYPE
 from linkcast.http.forwarded import behind_proxies
 from linkcast.http.gate import Gate
 from linkcast.http.in_flight import InFlight
+from linkcast.http.lookup_routes import add_lookups
 from linkcast.http.operations import add_operations
 from linkcast.http.routes import add_routes
 from linkcast.serving.access import Access
@@ -55,6 +56,7 @@ def create_app(settings: ServeSettings, registry: Registry, log: ServiceLog) -> 
         exception_handlers={HTTPException: _routing_problem, ReloadError: _reload_problem},
     )
     add_routes(api, service, needs_key=bool(settings.api_keys))
+    add_lookups(api, service, needs_key=bool(settings.api_keys))
     add_operations(api, service, needs_key=bool(settings.api_keys))
 
     app: ASGIApp = Gate(

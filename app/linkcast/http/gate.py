@@ -1,7 +1,7 @@
 """What every request passes through: access, admission, errors, metrics and the log.
 
-FastAPI documents the routes that take a body but does not run them, since its handling costs more
-than a prediction on a small graph. Pydantic reads their bytes, and their result is the response.
+FastAPI documents the routes that take a `body` or a `query` but does not run them, since it costs
+more than a prediction on a small graph. Pydantic reads their input, and they return the response.
 """
 
 import asyncio
@@ -12,14 +12,13 @@ from typing import Any, get_type_hints
 
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
 from linkcast.errors import LinkcastError
-from linkcast.http.bodies import check_shape
 from linkcast.http.exchange import Exchange
 from linkcast.http.in_flight import InFlight
-from linkcast.queries import translated
+from linkcast.http.parsing import parse_request
 from linkcast.serving import metrics
 from linkcast.serving.access import Access
 from linkcast.serving.log import ServiceLog
@@ -34,6 +33,8 @@ _NOT_LOGGED = (*_PROBES, "/metrics")
 # As nginx logs a caller that left before its answer.
 _CALLER_LEFT = 499
 
+_Endpoint = tuple[type[BaseModel], Callable[[Any], Awaitable[bytes]]]
+
 
 class Gate:
     def __init__(
@@ -42,10 +43,12 @@ class Gate:
         self._app, self._access, self._in_flight, self._log = app, access, in_flight, log
         routes = [route for route in app.routes if isinstance(route, APIRoute)]
         self._paths = {*_PAGES, *(route.path for route in routes)}
-        self._direct: dict[str, tuple[type[BaseModel], Callable[[Any], Awaitable[bytes]]]] = {
-            route.path: (get_type_hints(route.endpoint)["body"], route.endpoint)
+        self._direct: dict[tuple[str, str], _Endpoint] = {
+            (method, route.path): (kind, route.endpoint)
             for route in routes
-            if route.body_field
+            for name, kind in get_type_hints(route.endpoint).items()
+            for method in route.methods or ()
+            if name in ("body", "query")
         }
         for path in self._paths:  # A series that starts at 1 has no rate, and sets off no alert.
             metrics.request_seconds(path, 500)
@@ -82,21 +85,17 @@ class Gate:
             is_page = path in _PAGES or path.startswith(_ASSETS)
             if path not in _PROBES and not (is_page and error.code == "unauthorized"):
                 raise
-        if scope["method"] != "POST" or path not in self._direct:
+        if (scope["method"], path) not in self._direct:
             # The gateway took the prefix off; FastAPI expects to see it.
             scope["path"] = scope["root_path"] + path
             await self._app(scope, exchange.receive, exchange.send)
             return
 
-        body_type, endpoint = self._direct[path]
+        kind, endpoint = self._direct[scope["method"], path]
         self._in_flight.enter(exchange)
         try:
-            check_shape(content := await self._in_flight.read_body(exchange))
-            try:
-                body = body_type.model_validate_json(content)
-            except ValidationError as error:
-                raise translated(error) from None
-            answer = await endpoint(body)
+            content = await self._in_flight.read_body(exchange)
+            answer = await endpoint(parse_request(kind, scope, content))
             self._in_flight.hold(exchange, len(answer))
             await exchange.respond(answer)
         finally:

@@ -7,7 +7,7 @@ from fastapi import Body, FastAPI
 
 from linkcast.graph.graph import Graph
 from linkcast.http.documenting import documented
-from linkcast.queries import HeadQuery, RelationQuery, TailQuery
+from linkcast.queries import HeadQuery, RelationQuery, SimilarQuery, TailQuery
 from linkcast.serving import messages
 from linkcast.serving.messages import BatchRequest, ScoreRequest
 from linkcast.serving.service import Service
@@ -51,12 +51,17 @@ def add_routes(app: FastAPI, service: Service, *, needs_key: bool) -> None:
         """Each triple's score, in order. One with an unknown name gets its own error."""
         return await service.score(body)
 
+    async def similar(body: Annotated[SimilarQuery, example({"entity": head, "k": 5})]) -> bytes:
+        """The nearest other entities, by the cosine of their vectors and then by id."""
+        return await service.similar(body)
+
     for path, endpoint, response in (
         ("/predict/tail", predict_tail, messages.PredictResponse),
         ("/predict/head", predict_head, messages.PredictResponse),
         ("/predict/relation", predict_relation, messages.RelationResponse),
         ("/predict/batch", predict_batch, messages.BatchResponse),
         ("/score", score, messages.ScoreResponse),
+        ("/similar", similar, messages.SimilarResponse),
     ):
         app.router.add_api_route(
             path,

@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 # Above the 60 s after which most gateways drop an idle connection, so that they close first.
 _KEEP_ALIVE = 75
+_LISTENERS = 32
 # Uvicorn kills a worker that is silent for this long. A large bundle can outlast its own 5 s.
 _WORKER_SILENCE = 20
 
@@ -55,6 +56,11 @@ def run(settings: ServeSettings, on_ready: Callable[[str], None] = lambda _: Non
         settings = _guarded(settings, host, listener)
         if settings.redis_url:
             redis_client(settings.redis_url)
+        # The event loop accepts one connection a turn on each, and a busy turn takes milliseconds.
+        listeners = [
+            listener,
+            *(stack.enter_context(listener.dup()) for _ in range(_LISTENERS - 1)),
+        ]
         log = ServiceLog(settings.log_format)
         if settings.workers == 1:
             server = _Server(_config(create_app(settings, Registry(settings), log), settings))
@@ -64,12 +70,12 @@ def run(settings: ServeSettings, on_ready: Callable[[str], None] = lambda _: Non
         else:
             engine_for(settings)
             factory = worker_factory(settings, stack.enter_context(new_workspace(settings.bundles)))
-            supervisor = Supervisor(_config(factory, settings), listener, settings.seconds_to_stop)
+            supervisor = Supervisor(_config(factory, settings), listeners, settings.seconds_to_stop)
         listener.listen(2_048)
         url = f"http://{host}:{listener.getsockname()[1]}"
         logger.info("Serving at %s (try it at %s/docs)", url, url)
         on_ready(url)
-        server.run([listener]) if settings.workers == 1 else supervisor.run()
+        server.run(listeners) if settings.workers == 1 else supervisor.run()
 
 
 def _guarded(settings: ServeSettings, host: str, listener: socket.socket) -> ServeSettings:

@@ -27,8 +27,10 @@ logger = logging.getLogger(__name__)
 
 
 class Supervisor(Multiprocess):
-    def __init__(self, config: Config, listener: socket.socket, seconds_to_stop: int) -> None:
-        super().__init__(config, [listener])
+    def __init__(
+        self, config: Config, listeners: list[socket.socket], seconds_to_stop: int
+    ) -> None:
+        super().__init__(config, listeners)
         self._seconds_to_stop = seconds_to_stop
 
     def run(self) -> None:
@@ -43,7 +45,8 @@ class Supervisor(Multiprocess):
 
     def terminate_all(self) -> None:
         # Held open here, the port would go on taking connections that no worker will answer.
-        self.sockets[0].close()
+        for listener in self.sockets:
+            listener.close()
         super().terminate_all()
 
     def join_all(self) -> None:

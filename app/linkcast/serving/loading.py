@@ -31,6 +31,8 @@ class Loader:
         self._mapped = settings.workers > 1
         # One thread: the search spreads each batch over the cores itself.
         self._executor = ThreadPoolExecutor(1, thread_name_prefix="predictor")
+        # Another, so that typing a name does not wait for a batch, nor a batch for a name index.
+        self._lookup_executor = ThreadPoolExecutor(1, thread_name_prefix="lookups")
 
     def load(self, paths: Sequence[Path], loaded: Models) -> Models:
         """Every file is verified, but a model that has not changed is kept."""
@@ -39,9 +41,12 @@ class Loader:
             bundle = read_bundle(path, mapped=self._mapped)
             model = loaded.get(bundle.name)
             if model is None or model.details.version != bundle.version:
-                model = ServedModel(Predictor(bundle, self._engine), self._executor)
+                model = ServedModel(
+                    Predictor(bundle, self._engine), self._executor, self._lookup_executor
+                )
             models[bundle.name] = model
         return models
 
     def close(self) -> None:
-        self._executor.shutdown(wait=False, cancel_futures=True)
+        for executor in (self._executor, self._lookup_executor):
+            executor.shutdown(wait=False, cancel_futures=True)

@@ -6,8 +6,9 @@ from typing import Annotated, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from linkcast.answers import Prediction, RelationPrediction, Score
+from linkcast.answers import Entity, Fact, Neighbour, Prediction, RelationPrediction, Score
 from linkcast.errors import LinkcastError, NameLookupError
+from linkcast.graph.profiling import RelationSummary
 from linkcast.queries import Direction, EntityQuery, Request, Triple
 
 MAX_QUERIES = 10_000
@@ -70,6 +71,30 @@ class PredictResponse(TypedDict):
 class RelationResponse(TypedDict):
     model: ModelId
     predictions: list[RelationPrediction]
+
+
+class SimilarResponse(TypedDict):
+    model: ModelId
+    entities: list[Neighbour]
+
+
+class PageResponse(TypedDict):
+    model: ModelId
+    total: int
+    offset: int
+    limit: int
+
+
+class EntitiesResponse(PageResponse):
+    entities: list[Entity]
+
+
+class RelationsResponse(PageResponse):
+    relations: list[RelationSummary]
+
+
+class FactsResponse(PageResponse):
+    facts: list[Fact]
 
 
 class BatchResult(TypedDict):

@@ -9,8 +9,9 @@ import orjson
 
 from linkcast.answers import Score
 from linkcast.errors import NameLookupError
+from linkcast.lookups import Lookups
 from linkcast.predictor import QUERIES_PER_STEP, TRIPLES_PER_STEP, Predictor
-from linkcast.queries import Direction, HeadQuery, RelationQuery, TailQuery, Triple
+from linkcast.queries import Direction, HeadQuery, RelationQuery, SimilarQuery, TailQuery, Triple
 from linkcast.serving import metrics
 from linkcast.serving.batcher import Batcher, Item, Result
 from linkcast.serving.cache import Answer, key_prefix
@@ -27,7 +28,7 @@ _MOST_QUICK_BYTES = 2**31
 
 
 class ServedModel:
-    def __init__(self, predictor: Predictor, executor: Executor) -> None:
+    def __init__(self, predictor: Predictor, executor: Executor, lookup_executor: Executor) -> None:
         self.id = ModelId(name=predictor.name, version=predictor.version)
         self.details = predictor.details
         self.graph = predictor.graph
@@ -58,8 +59,19 @@ class ServedModel:
             )
             for direction in ("tail", "head")
         }
+        self.similar: Coalescer[SimilarQuery, Answer] = Coalescer(
+            run("similar", lambda asked: [_encoded(predictor.answer_similar(x)) for x in asked]),
+            batch_size=_SLOW_ITEMS_PER_STEP,
+            max_waiting=_MOST_SLOW_ITEMS_WAITING,
+        )
+        look_up = partial(_work, lookup_executor, predictor.name)
+        self.lookups: Batcher[Callable[[Lookups], object], object] = Batcher(
+            look_up("lookups", lambda asked: [_looked_up(x, predictor.lookups) for x in asked]),
+            batch_size=_SLOW_ITEMS_PER_STEP,
+            max_waiting=_MOST_SLOW_ITEMS_WAITING,
+        )
         self.suggestions: Batcher[NameLookupError, list[str]] = Batcher(
-            run("suggestions", lambda errors: [error.suggestions for error in errors]),
+            look_up("suggestions", lambda errors: [error.suggestions for error in errors]),
             batch_size=_SLOW_ITEMS_PER_STEP,
             max_waiting=_MOST_SLOW_ITEMS_WAITING,
         )
@@ -96,6 +108,13 @@ def _are_quick(predictor: Predictor, queries: list[TailQuery | HeadQuery]) -> bo
         return False
     names = sum(x.k + len(x.candidates or ()) + len(x.exclude or ()) for x in queries)
     return names <= _MOST_QUICK_PREDICTIONS
+
+
+def _looked_up(ask: Callable[[Lookups], object], lookups: Lookups) -> object:
+    try:
+        return ask(lookups)
+    except NameLookupError as error:
+        return error.with_traceback(None)
 
 
 def _encoded(result: object) -> Answer:

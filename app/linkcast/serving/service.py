@@ -1,7 +1,7 @@
 """The service's operations: from a checked request to the bytes of its response."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import orjson
@@ -12,7 +12,9 @@ from linkcast.errors import (
     UnknownNameError,
     unknown_model,
 )
-from linkcast.queries import HeadQuery, RelationQuery, TailQuery
+from linkcast.lookups import Lookups
+from linkcast.predictor import raised
+from linkcast.queries import HeadQuery, Paged, RelationQuery, SimilarQuery, TailQuery
 from linkcast.serving.cache import Answer, AnswerCache, Query, digest
 from linkcast.serving.coalescer import Coalescer
 from linkcast.serving.messages import MAX_PREDICTIONS, BatchRequest, ScoreRequest, problem_of
@@ -75,6 +77,19 @@ class Service:
         await _find_suggestions(model, scores)
         return orjson.dumps({"model": model.id, "results": scores}, default=_item)
 
+    async def similar(self, query: SimilarQuery) -> bytes:
+        model = self.model(query.model)
+        (answer,) = await self._answers(model, model.similar, [query])
+        return orjson.dumps({"model": model.id, "entities": orjson.Fragment(raised(answer))})
+
+    async def look_up(self, kind: str, find: Callable[[Lookups, Any], Any], query: Paged) -> bytes:
+        model = self.model(query.model)
+        results: list[Any] = await model.lookups.submit([lambda lookups: find(lookups, query)])
+        await _find_suggestions(model, results)
+        items, total = raised(results[0])
+        page = {"total": total, "offset": query.offset, "limit": query.limit}
+        return orjson.dumps({"model": model.id, kind: items, **page})
+
     async def close(self) -> None:
         self.registry.close()
         if self._cache:
@@ -112,10 +127,11 @@ async def _find_suggestions(model: ServedModel, results: Sequence[object]) -> No
 
 
 def _predictions(answer: Answer, *, rerank: bool = False) -> dict[str, Any]:
-    if isinstance(answer, NameLookupError):
-        raise answer
     # A bundle holds no ranker, so its order is the plain one.
-    return {"predictions": orjson.Fragment(answer), **({"reranked": False} if rerank else {})}
+    return {
+        "predictions": orjson.Fragment(raised(answer)),
+        **({"reranked": False} if rerank else {}),
+    }
 
 
 def _item(error: NameLookupError) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def open_source(path: Path, min_width: int) -> Source:
     if suffix in (*_JSON_LINES, ".json"):
         return JsonLines(path)
     if suffix == ".parquet":
-        from linkcast.graph.formats.parquet import Parquet
+        from linkcast.graph.formats.frames import Parquet
 
         return Parquet(path)
     if suffix in _RDF:

@@ -18,7 +18,7 @@ class JsonLines(Source):
         self._records = chain(first, records)
         objects = [record for _, record in first if isinstance(record, dict)]
         if objects:
-            self.is_keyed, self.opening = True, [(0, list(dict.fromkeys(chain(*objects))))]
+            self.is_keyed, self.opening = True, [(-1, list(dict.fromkeys(chain(*objects))))]
         elif first and isinstance(first[0][1], list):
             self.opening = [(first[0][0], list(map(str, first[0][1])))]
         elif first:

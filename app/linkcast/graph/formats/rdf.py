@@ -32,7 +32,7 @@ _MADE_UP = re.compile(r"[0-9a-f]{24,32}")
 
 class Rdf(Source):
     def __init__(self, path: Path) -> None:
-        super().__init__(path, "statement", [(0, ["subject", "predicate", "object"])], True)
+        super().__init__(path, "statement", [(-1, ["subject", "predicate", "object"])], True)
         self._unnamed: dict[str, int] = defaultdict(count(1).__next__)
 
     def blocks(self, layout: Layout) -> Iterator[Block]:
@@ -83,4 +83,4 @@ class Rdf(Source):
                     text, RdfFormat.from_extension(suffix_of(self.path)[1:]), lenient=True
                 )
             except SyntaxError as error:
-                raise self.error(0, f"line {error.lineno}: {error.msg}.") from error
+                raise self.error(-1, f"line {error.lineno}: {error.msg}.") from error

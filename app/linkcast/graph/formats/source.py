@@ -53,7 +53,8 @@ class Source:
         raise NotImplementedError
 
     def error(self, number: int, message: str) -> DataError:
-        place = f", {self.unit} {number}" if number else ""
+        """-1 is the number of no row."""
+        place = f", {self.unit} {number}" if number >= 0 else ""
         return DataError(f"{self.path}{place}: {message}")
 
 

@@ -1,4 +1,4 @@
-"""Showing a run's progress: a bar on a terminal, a line now and then in a log."""
+"""Showing a long job's progress: a bar on a terminal, a line now and then in a log."""
 
 import logging
 import time
@@ -8,16 +8,14 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from linkcast_train.loop import Trainer
-
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LINES = 10
 
 
 @contextmanager
-def showing_progress(trainer: Trainer) -> Iterator[Callable[[], None]]:
-    """Yield the function to call after each step."""
+def showing_progress(report: Callable[[], tuple[float, str]]) -> Iterator[Callable[[], None]]:
+    """Yield the function to call after each step. `report` gives the share done, and a status."""
     console = Console(stderr=True)
     columns = (
         BarColumn(),
@@ -29,7 +27,7 @@ def showing_progress(trainer: Trainer) -> Iterator[Callable[[], None]]:
 
     def update() -> None:
         nonlocal due
-        share, status = trainer.schedule.progress, _status(trainer)
+        share, status = report()
         bar.update(task, completed=share, description=status)
         if bar.disable and time.monotonic() >= due:
             logger.info("%3.0f%% %s", 100 * share, status)
@@ -44,10 +42,3 @@ def showing_progress(trainer: Trainer) -> Iterator[Callable[[], None]]:
     ) as bar:
         task = bar.add_task("", total=1)
         yield update
-
-
-def _status(trainer: Trainer) -> str:
-    status = f"epoch {len(trainer.history) + 1}"
-    if trainer.metrics:
-        status += f", validation MRR {trainer.metrics['mrr']:.3f}"
-    return status

@@ -1,0 +1,1 @@
+"""Asking in bulk, from tables to tables."""

@@ -1,0 +1,43 @@
+"""The two jobs that go from rows to answers."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from linkcast.graph.columns import Table
+from linkcast.graph.formats.source import BLOCK_ROWS, Source
+from linkcast.predictor import Predictor
+from linkcast.queries import Direction
+from linkcast.screening.inputs import open_queries
+from linkcast.screening.streaming import Screen
+from linkcast.screening.tables import Asking, Tables
+
+_TRIPLES_AT_ONCE = 2**14
+
+
+def predicting(
+    predictor: Predictor, origin: Path | Source, columns: str | None, asking: Asking
+) -> Screen:
+    tables = Tables(predictor)
+    tables.check(asking)
+    return Screen(
+        lambda: open_queries(origin, columns, asking.relation is not None),
+        lambda block: tables.predictions(block, asking),
+        BLOCK_ROWS,
+        _recipe(predictor, columns, asking),
+    )
+
+
+def scoring(
+    predictor: Predictor, origin: Path | Source, columns: str | None, direction: Direction
+) -> Screen:
+    tables = Tables(predictor)
+    return Screen(
+        lambda: Table(origin, columns=columns),
+        lambda block: [tables.scores(block, direction)],
+        BLOCK_ROWS if predictor.is_ensemble else _TRIPLES_AT_ONCE,
+        _recipe(predictor, columns, direction),
+    )
+
+
+def _recipe(predictor: Predictor, *choices: object) -> object:
+    return version("linkcast"), predictor.version, predictor.details.search, choices

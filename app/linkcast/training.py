@@ -1,0 +1,124 @@
+"""Training from Python. It runs in a process of its own, since torch and FAISS do not mix."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import TYPE_CHECKING, Any
+
+from linkcast.engine import DeviceName
+from linkcast.errors import InputError, LinkcastError
+from linkcast.loading import load
+
+if TYPE_CHECKING:
+    from linkcast.frames import Data, DataFrame
+    from linkcast.model import Model
+
+Location = str | os.PathLike[str]
+
+
+def train(
+    data: "Data",
+    out: Location,
+    *,
+    entities: "DataFrame | None" = None,
+    relations: "DataFrame | None" = None,
+    columns: str | None = None,
+    symmetric: Sequence[str] = (),
+    target: str | None = None,
+    refit: bool = False,
+    preset: str | None = None,
+    time_limit: float | None = None,
+    device: DeviceName = "auto",
+    resume: bool = False,
+    overwrite: bool = False,
+    **settings: str | float | bool,
+) -> "Model":
+    """As `linkcast train`, from paths or frames. Other keywords are settings, such as `dim`."""
+    from linkcast.frames import as_files
+
+    options: dict[str, Any] = {
+        "columns": columns,
+        "symmetric": symmetric,
+        "target": target,
+        "refit": refit,
+    }
+    options |= {"preset": preset, "time-limit": time_limit, "device": device, "resume": resume}
+    with (
+        as_files(facts=data, entities=entities, relations=relations) as paths,
+        NamedTemporaryFile("w", prefix="settings-", suffix=".toml") as config,
+    ):
+        config.write("".join(f"{name} = {_toml(value)}\n" for name, value in settings.items()))
+        config.flush()
+        files = [path for group in paths.values() for path in group]
+        written = _run(
+            "train", files, out, {**options, "config": config.name, "overwrite": overwrite}
+        )
+    return load(written)
+
+
+def update(
+    bundle: Location,
+    new_facts: "Data | None",
+    out: Location,
+    *,
+    retract: "Data | None" = None,
+    entities: "DataFrame | None" = None,
+    relations: "DataFrame | None" = None,
+    columns: str | None = None,
+    refit: bool = False,
+    epochs: int | None = None,
+    time_limit: float | None = None,
+    device: DeviceName = "auto",
+    overwrite: bool = False,
+) -> "Model":
+    """As `linkcast update`, from paths or frames."""
+    from linkcast.frames import as_files
+
+    options = {"columns": columns, "refit": refit, "epochs": epochs, "time-limit": time_limit}
+    with as_files(
+        facts=new_facts, entities=entities, relations=relations, retract=retract
+    ) as paths:
+        given = {
+            **options,
+            "retract": paths.pop("retract"),
+            "device": device,
+            "overwrite": overwrite,
+        }
+        files = [Path(bundle).expanduser(), *(path for group in paths.values() for path in group)]
+        written = _run("update", files, out, given)
+    return load(written)
+
+
+def _toml(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=lambda number: number.item())
+
+
+def _run(command: str, paths: list[Path], out: Location, options: Mapping[str, Any]) -> Path:
+    target = Path(out).expanduser()
+    arguments = [sys.executable, "-P", "-m", "linkcast", command, f"--out={target}"]
+    for name, value in options.items():
+        values = value if isinstance(value, list | tuple) else [value]
+        given = (x for x in values if x is not None and x is not False)
+        arguments += [f"--{name}" if x is True else f"--{name}={x}" for x in given]
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(
+        [*arguments, "--", *paths], text=True, errors="replace", **pipes
+    ) as process:
+        last = ""
+        try:
+            for last in process.stdout or ():
+                if not last.startswith("Error: "):
+                    sys.stderr.write(last)  # A notebook shows this stream, but not the child's.
+        except BaseException:
+            process.terminate()
+            raise
+    if status := process.returncode:
+        cause = (
+            last.strip().removeprefix("Error: ") if status > 0 else f"Killed by signal {-status}."
+        )
+        raise (InputError if status == 2 else LinkcastError)(cause)
+    return target

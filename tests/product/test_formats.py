@@ -1,0 +1,211 @@
+"""The same small graph, as each kind of tool exports it."""
+
+import gzip
+import json
+
+import pandas as pd
+import polars as pl
+import pytest
+
+import linkcast
+from linkcast.errors import InputError
+from linkcast.graph.reading import read_files, read_graph
+from support.graphs import named_facts
+
+ROWS = [("007", "likes", "7"), ("7", "likes", "NA"), ("NA", "owns", "雪"), ("007", "owns", "NA")]
+FACTS = set(ROWS)
+ENDS = ["subject", "predicate", "object"]
+
+
+def saved(folder, files):
+    for name, text in files.items():
+        content = text.encode()
+        (folder / name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+    return folder
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def described(graph):
+    names = graph.entities
+    return {
+        x: (y, z) for x, y, z in zip(names.ids, names.labels, names.types, strict=True) if y or z
+    }
+
+
+OBJECTS = [dict(zip(ENDS, row, strict=True)) for row in ROWS]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines(OBJECTS),
+        "\ufeff" + lines(OBJECTS).replace("\n", "\r\n\r\n"),
+        lines(
+            {"more": {"x": [1.5]}, "Tail": t, "HEAD": f" {h}", "Relation": r} for h, r, t in ROWS
+        ),
+        lines(OBJECTS).replace('"7"', "7"),
+        lines(ROWS),
+        lines([ENDS, *ROWS]),
+    ],
+)
+@pytest.mark.parametrize("name", ["f.jsonl", "f.ndjson.gz"])
+def test_json_lines(tmp_path, text, name):
+    assert named_facts(read_graph([saved(tmp_path, {name: text})])) == FACTS
+
+
+def test_parquet_with_other_columns_and_a_name_that_looks_like_a_pattern(tmp_path):
+    frame = pl.DataFrame(OBJECTS).select(
+        pl.lit(0.5), "object", pl.col("predicate").cast(pl.Categorical), "subject"
+    )
+    with (tmp_path / "f[1].parquet").open("wb") as file:
+        frame.write_parquet(file)
+    assert named_facts(read_graph([tmp_path])) == FACTS
+    found = read_graph([tmp_path], columns="_,head,relation,tail")
+    assert named_facts(found) == {row[::-1] for row in ROWS}
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_frames(library):
+    frame = library.DataFrame({"a": [1, 2, 2], "relation": ["r", "r", "s"], "b": ["x", "1", "x"]})
+    kinds = library.DataFrame({"id": ["x"], "type": ["letter"]})
+    report = linkcast.inspect(frame, entities=kinds, columns="head=a,relation=relation,tail=b")
+    assert (report["entities"], report["triples"], report["types"]) == (3, 3, {"letter": 1})
+    for tails, message in ((["x", None], "row 2: no tail"), ([1.0, 2.5], "row 1: the tail 1.0 is")):
+        with pytest.raises(InputError, match=f"^facts.parquet, {message}"):
+            linkcast.inspect(
+                library.DataFrame({"head": ["a", "b"], "relation": ["r", "r"], "tail": tails})
+            )
+
+
+def test_turtle_and_n_triples_agree(tmp_path):
+    rdf, rdfs = (
+        "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+        "http://www.w3.org/2000/01/rdf-schema#",
+    )
+    a, b, likes, drug = (f"http://x.org/{x}" for x in ("a.b.c", "b", "likes", "Drug"))
+    saved(
+        tmp_path,
+        {
+            "g.ttl": f"""\ufeff@prefix : <http://x.org/> . @prefix rdfs: <{rdfs}> .
+                :a.b.c a :Drug ; rdfs:label "Anne"@fr, "Ann"@en ; :mass 3 ; :likes :b, _:n .
+                :likes rdfs:label "is fond of" .""",
+            "g.nt.gz": f"""# A comment\r\n<{a}> <{likes}> _:n .\r\n<{a}> <{likes}> <{b}> .
+                <{a}> <{rdf}type> <{drug}> .\n<{a}> <http://x.org/mass> "3" .
+                <{a}> <{rdfs}label> "Ann"@en .\n<{a}> <{rdfs}label> "Anne"@fr .
+                <{likes}> <{rdfs}label> "is fond of" .\n""",
+        },
+    )
+    for path in tmp_path.iterdir():
+        reading = read_files([path], None)
+        expected = {(a, likes, b), (a, likes, "_:g/n"), (a, f"{rdf}type", drug)}
+        assert named_facts(reading.graph) == expected
+        assert described(reading.graph) == {a: ("Ann", drug)}
+        assert reading.graph.relations.labels == ["", "is fond of"]
+        assert reading.left_out == {"literals": 2}
+
+
+def test_unnamed_nodes_get_the_same_names_each_time(tmp_path):
+    saved(tmp_path, {"g.ttl": "@prefix : <http://x/> . :a :r [ :s :b ], [ :s :c ] ."})
+    first, second = (named_facts(read_graph([tmp_path])) for _ in range(2))
+    assert first == second
+    assert len({head for head, _, _ in first}) == 3
+
+
+EXPORTS = {
+    "neo4j": {
+        "people.csv": "personId:ID(P),name,born:int,:LABEL\n1,Ann,1990,Person;Actor\n",
+        "films.csv": ":ID(F),title:string,:LABEL\n2,Up,Film\n",
+        "roles.csv": ":START_ID(P),type,:END_ID(F),:TYPE\n1,lead,2,ACTED_IN\n",
+    },
+    "neo4j, whole": {
+        "all.csv": '"_id","_labels","name","_start","_end","_type","type"\n'
+        '"1",":Person:Actor","Ann",,,,\n"2",":Film","Up",,,,"x"\n,,,"1","2","ACTED_IN",""\n'
+    },
+    "neo4j, JSON": {
+        "all.jsonl": lines(
+            [
+                {
+                    "type": "node",
+                    "id": "1",
+                    "labels": ["Person", "Actor"],
+                    "properties": {"name": "Ann"},
+                },
+                {"type": "node", "id": "2", "labels": ["Film"], "properties": {"title": "Up"}},
+                {
+                    "type": "relationship",
+                    "id": "0",
+                    "label": "ACTED_IN",
+                    "start": {"id": "1"},
+                    "end": {"id": "2"},
+                },
+            ]
+        )
+    },
+    "gremlin": {
+        "v.csv": "~id,~label,type:string,code:string\r\n1,Person;Actor,x,Ann\r\n2,Film,y,Up\r\n",
+        "e.csv": "~id,~from,~to,~label,dist:int\r\n9,1,2,ACTED_IN,4\r\n",
+    },
+    "kgx": {
+        "kg_nodes.tsv": "id\tcategory\tname\n1\tPerson|Actor\tAnn\n2\tFilm\tUp\n3\tFilm\tUnused\n",
+        "kg_edges.tsv": "id\tsubject\tobject\tpredicate\trelation\n9\t1\t2\tACTED_IN\tRO:1\n",
+    },
+    "kgx, JSON": {
+        "nodes.jsonl": lines(
+            [
+                {"id": "1", "category": ["Person", "Actor"], "name": "Ann"},
+                {"id": "2", "category": ["Film"], "name": "Up"},
+            ]
+        ),
+        "edges.jsonl": lines([{"subject": "1", "predicate": "ACTED_IN", "object": "2"}]),
+    },
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_a_databases_export_as_a_folder_or_as_files(tmp_path, name):
+    saved(tmp_path, EXPORTS[name])
+    for data in ([tmp_path], sorted(tmp_path.iterdir())):
+        graph = read_graph(data)
+        assert named_facts(graph) == {("1", "ACTED_IN", "2")}
+        assert described(graph) == {"1": ("Ann", "Person|Actor"), "2": ("Up", "Film")}
+        assert graph.entities.of_types(["Actor", "Person"]).tolist() == [0]
+
+
+def test_equal_ids_in_two_of_neo4js_spaces_stay_two_entities(tmp_path):
+    saved(tmp_path, {name: text.replace("2,", "1,") for name, text in EXPORTS["neo4j"].items()})
+    graph = read_graph([tmp_path])
+    assert named_facts(graph) == {("P:1", "ACTED_IN", "F:1")}
+    assert described(graph)["F:1"] == ("Up", "Film")
+
+
+def test_facts_are_not_taken_for_labels_because_of_a_files_name(tmp_path):
+    files = {"links_between_nodes.csv": "a,r,b\n", "relations.csv": "source,type,target\nb,r,c\n"}
+    assert named_facts(read_graph([saved(tmp_path, files)])) == {("a", "r", "b"), ("b", "r", "c")}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("f.jsonl", lines(OBJECTS) + "{oops\n", "line 5: not JSON"),
+        ("f.jsonl", lines([*OBJECTS, {"subject": "a", "predicate": "r"}]), "line 5: no tail"),
+        ("f.jsonl", lines(OBJECTS).replace('"007"', "7.10"), "line 1: the head 7.1 is neither"),
+        ("f.jsonl", lines([*ROWS, [1, 2, 3, 4]]), "line 5: 4 values where 3"),
+        ("f.jsonl", lines([{"a": 1, "b": 2}]), "has no head column"),
+        ("f.json", json.dumps(OBJECTS, indent=1), "line 1: not JSON"),
+        ("f.json", json.dumps(OBJECTS[:3]), "line 1: the head .* is neither"),
+        ("f.parquet", "a,b,c\n", "cannot be read as Parquet"),
+        ("f.nt", "<a:a> <a:r> <a:b> .\n<a:a> <a:r> .\n", "line 2"),
+        ("f.csv", "a,r,b\n" * 700 + '"two\nlines",r,\n', "line 701: no tail"),
+        (
+            "f.csv",
+            "head,relation,tail,note\n" + 'a,r,b,"x\ny"\n' * 700 + "a,r,,\n",
+            "line 1402: no tail",
+        ),
+    ],
+)
+def test_errors_name_the_file_the_place_and_the_cause(tmp_path, name, text, message):
+    with pytest.raises(InputError, match=f"{name}.*{message}"):
+        read_graph([saved(tmp_path, {name: text}) / name])
