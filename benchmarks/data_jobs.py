@@ -92,7 +92,7 @@ def screening(folder, bundle):
         ("triples", triples, model.score, lambda: screens.scoring(model, source, None, "tail")),
     ):
         pl.DataFrame(rows).write_csv(source)
-        parts = [rows[x : x + 2_048] for x in range(0, len(rows), 2_048)]
+        parts = [rows[x : x + 16_384] for x in range(0, len(rows), 16_384)]
         rate = len(rows) / sum(timed(ask, part) for part in parts)
         print(f"{name} through the predictor: {rate:,.0f}/s")
         for suffix in ("csv", "jsonl", "parquet"):

@@ -16,7 +16,7 @@ from linkcast.loading import load
 from linkcast.training import train, update
 
 if TYPE_CHECKING:
-    from linkcast.frames import Data, DataFrame
+    from linkcast.frames import Data, Rows
 
 __all__ = [
     "AmbiguousNameError",
@@ -41,7 +41,7 @@ __all__ = [
 def inspect(
     data: "Data",
     *,
-    entities: "DataFrame | None" = None,
+    entities: "Rows | None" = None,
     columns: str | None = None,
     symmetric: Sequence[str] = (),
     target: str | None = None,

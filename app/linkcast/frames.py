@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, cast
 
 import polars as pl
 
 from linkcast.errors import InputError
 from linkcast.graph.formats.frames import values_of
+from linkcast.graph.formats.source import suffix_of
 
 
 class DataFrame(Protocol):
@@ -40,12 +41,20 @@ def as_files(**groups: Data | None) -> Iterator[dict[str, list[Path]]]:
         for name, data in groups.items():
             items = data if isinstance(data, list | tuple) else [] if data is None else [data]
             for number, item in enumerate(items):
-                if isinstance(item, str | os.PathLike):
-                    paths[name].append(Path(item).expanduser())
+                is_path = isinstance(item, str | os.PathLike)
+                if is_path and name not in ("entities", "relations"):
+                    paths[name].append(Path(cast(str, item)).expanduser())
                     continue
                 (folder := Path(scratch) / str(number)).mkdir(exist_ok=True)
-                paths[name].append(folder / f"{name}.parquet")
-                _to_polars(checked_frame(item)).write_parquet(paths[name][-1])
+                if is_path:  # A file of labels is known by its name.
+                    source = Path(cast(str, item)).expanduser().absolute()
+                    ending = suffix_of(source) + ".gz" * (source.suffix.lower() == ".gz")
+                    (path := folder / f"{name}{ending}").symlink_to(source)
+                else:
+                    _to_polars(checked_frame(item)).write_parquet(
+                        path := folder / f"{name}.parquet"
+                    )
+                paths[name].append(path)
         try:
             yield paths
         except InputError as error:
@@ -63,8 +72,8 @@ def _to_polars(frame: Any) -> pl.DataFrame:
     for position, name in enumerate(frame.columns):
         values = values_of(frame, position)
         kinds = set(map(type, values)) - {type(None)}
-        if float in kinds:  # Left as numbers, for the reader to refuse if they are used as names.
-            columns[str(name)] = pl.Series([x if isinstance(x, float) else 0.0 for x in values])
+        if kinds == {float}:  # Left as numbers, for the reader to refuse if they are used as names.
+            columns[str(name)] = pl.Series(values)
         else:
             cells = ["|".join(map(str, x)) if isinstance(x, list) else x for x in values]
             columns[str(name)] = pl.Series(

@@ -157,8 +157,9 @@ class Predictor:
         entities, relations, answers = (facts[:, ::-1] if direction == "head" else facts).T
         asked = entities, directed(relations, for_head=direction == "head"), answers
         scores = np.empty(len(facts), dtype=np.float32)
+        order = np.argsort(entities)  # Triples that share a query then share its encoding.
         for start in range(0, len(facts), TRIPLES_PER_STEP):
-            step = slice(start, start + TRIPLES_PER_STEP)
+            step = order[start : start + TRIPLES_PER_STEP]
             scores[step] = self.scorer.score(*(column[step] for column in asked))
         return scores, self.known.contains(*asked)
 

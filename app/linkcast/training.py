@@ -14,7 +14,7 @@ from linkcast.errors import InputError, LinkcastError
 from linkcast.loading import load
 
 if TYPE_CHECKING:
-    from linkcast.frames import Data, DataFrame
+    from linkcast.frames import Data, Rows
     from linkcast.model import Model
 
 Location = str | os.PathLike[str]
@@ -24,8 +24,8 @@ def train(
     data: "Data",
     out: Location,
     *,
-    entities: "DataFrame | None" = None,
-    relations: "DataFrame | None" = None,
+    entities: "Rows | None" = None,
+    relations: "Rows | None" = None,
     columns: str | None = None,
     symmetric: Sequence[str] = (),
     target: str | None = None,
@@ -66,8 +66,8 @@ def update(
     out: Location,
     *,
     retract: "Data | None" = None,
-    entities: "DataFrame | None" = None,
-    relations: "DataFrame | None" = None,
+    entities: "Rows | None" = None,
+    relations: "Rows | None" = None,
     columns: str | None = None,
     refit: bool = False,
     epochs: int | None = None,

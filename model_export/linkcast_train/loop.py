@@ -45,8 +45,8 @@ class Trainer:
         self.model = model.to(device)
         if settings.loss == "binary" and settings.tail_bias:
             # Starting at the share of true answers spares the epochs that would learn it.
-            share = len(self.examples.tails) / len(self.examples) / (len(graph.entities) + 1)
-            model.table.data[:, -1] = math.log(share / (1 - share))
+            prior = len(self.examples.tails) / len(self.examples) / (len(graph.entities) + 1)
+            model.table.data[:, -1] = math.log(prior / (1 - prior))
         dtype = product_dtype(settings.precision, device)
         self._objective = _objective(model, self.examples, dtype)
         self._optimizer = Optimizer(model)

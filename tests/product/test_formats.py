@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 
 import pandas as pd
 import polars as pl
@@ -9,6 +10,7 @@ import pytest
 
 import linkcast
 from linkcast.errors import InputError
+from linkcast.graph.changing import changed_graph
 from linkcast.graph.reading import read_files, read_graph
 from support.graphs import named_facts
 
@@ -100,7 +102,8 @@ def test_turtle_and_n_triples_agree(tmp_path):
     )
     for path in tmp_path.iterdir():
         reading = read_files([path], None)
-        expected = {(a, likes, b), (a, likes, "_:g/n"), (a, f"{rdf}type", drug)}
+        (blank,) = (x for x in reading.graph.entities.ids if re.fullmatch(r"_:\w{8}/n", x))
+        expected = {(a, likes, b), (a, likes, blank), (a, f"{rdf}type", drug)}
         assert named_facts(reading.graph) == expected
         assert described(reading.graph) == {a: ("Ann", drug)}
         assert reading.graph.relations.labels == ["", "is fond of"]
@@ -181,6 +184,42 @@ def test_equal_ids_in_two_of_neo4js_spaces_stay_two_entities(tmp_path):
     assert described(graph)["F:1"] == ("Up", "Film")
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"nodes.csv": "id,name,type,start,end\na,A,gene,100,200\n", "e.csv": "a|1,r,a\n"},
+        {"e.csv": "subject,predicate,object,negated\na|1,r,a,\na,r,b,True\n"},
+        {
+            "e.csv": "a|1,r,a\n",
+            "best.csv": "head,relation,tail,head_label,tail_label,score\nb,r,a,,,1\n",
+        },
+        {"e.csv": f"head,relation,tail,text\na|1,r,a,{'x' * 200_000}\n"},
+    ],
+)
+def test_what_is_not_a_fact_stays_out(tmp_path, files):
+    assert named_facts(read_graph([saved(tmp_path, files)])) == {("a|1", "r", "a")}
+
+
+def test_labels_from_a_path_or_a_mixed_column(tmp_path):
+    saved(tmp_path, {"f.csv": "a,r,b\n", "drugs.tsv.gz": "a\tAspirin\tdrug\n"})
+    mixed = pd.DataFrame({"id": ["a", "b"], "label": ["Aspirin", 2.4]})
+    for labels in (tmp_path / "drugs.tsv.gz", mixed):
+        report = linkcast.inspect(tmp_path / "f.csv", entities=labels)
+        assert (report["triples"], report["hubs"][0]["label"]) == (1, "Aspirin")
+
+
+@pytest.mark.parametrize("shares_an_id", [False, True])
+def test_a_neo4j_export_can_update_its_own_graph(tmp_path, shares_an_id):
+    files = {
+        x: text.replace("2,", "1,") if shares_an_id else text
+        for x, text in EXPORTS["neo4j"].items()
+    }
+    graph = read_graph([saved(tmp_path, files)])
+    for changes in ([tmp_path], [tmp_path / "people.csv"], [tmp_path / "roles.csv"]):
+        same = changed_graph(graph, changes, [])
+        assert (same.entities, named_facts(same)) == (graph.entities, named_facts(graph))
+
+
 def test_facts_are_not_taken_for_labels_because_of_a_files_name(tmp_path):
     files = {"links_between_nodes.csv": "a,r,b\n", "relations.csv": "source,type,target\nb,r,c\n"}
     assert named_facts(read_graph([saved(tmp_path, files)])) == {("a", "r", "b"), ("b", "r", "c")}
@@ -196,6 +235,8 @@ def test_facts_are_not_taken_for_labels_because_of_a_files_name(tmp_path):
         ("f.jsonl", lines([{"a": 1, "b": 2}]), "has no head column"),
         ("f.json", json.dumps(OBJECTS, indent=1), "line 1: not JSON"),
         ("f.json", json.dumps(OBJECTS[:3]), "line 1: the head .* is neither"),
+        ("f.csv", "drug,relation,target,source\na,r,b,DrugBank\n", "may have its head first"),
+        ("f.csv", "head,relation,tail,source\na,r,b,x\nc,d,pubmed\n", "line 3: 3 columns where 4"),
         ("f.parquet", "a,b,c\n", "cannot be read as Parquet"),
         ("f.nt", "<a:a> <a:r> <a:b> .\n<a:a> <a:r> .\n", "line 2"),
         ("f.csv", "a,r,b\n" * 700 + '"two\nlines",r,\n', "line 701: no tail"),

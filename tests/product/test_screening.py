@@ -75,6 +75,8 @@ def test_queries_in_both_directions_with_an_error_for_each_bad_row(bundle, model
         ("q.txt", "tail\ne7\ne8\n", {"relation": "r1"}),
         ("q.txt", "e7\r\n\r\ne8", {"relation": "r1", "columns": "tail"}),
         ("q.csv", "n,Disease\n1,e7\n2,e8\n", {"relation": "r1", "columns": "tail=disease"}),
+        ("q.csv", "tail,label\ne7,asthma\ne8,flu\n", {"relation": "r1"}),
+        ("q.csv", "ill,relation\ne7,r1\ne8,r1\n", {"relation": "r0", "columns": "tail=ill"}),
         ("q.csv", "Relation;Tail\nr1;e7\nr1;e8\n", {}),
         ("q.tsv", "?\tr1\te7\n\tr1\te8\n", {}),
         (
@@ -88,6 +90,12 @@ def test_forms_of_a_file_of_queries(predictor, model, tmp_path, name, text, opti
     (tmp_path / name).write_text(text)
     expected = [model.brute_force({"tail": tail, "relation": "r1"}) for tail in ("e7", "e8")]
     assert answers(predictor.predict_frame(tmp_path / name, **options)) == expected
+
+
+def test_a_name_in_a_list_is_not_cut_at_its_comma(predictor, tmp_path):
+    (tmp_path / "q.txt").write_text("aspirin, type 2\ne2\n")
+    first, _ = answers(predictor.predict_frame(tmp_path / "q.txt", "r0", columns="tail"))
+    assert "unknown name 'aspirin, type 2'" in first
 
 
 @pytest.mark.parametrize("library", [pd, pl])

@@ -145,3 +145,24 @@ def test_a_retraction_that_matches_nothing_is_reported(graph, tmp_path, caplog):
     changed = changed_graph(graph, [], [write_facts(tmp_path / "r.tsv", rows)])
     assert named_facts(graph) - named_facts(changed) == {rows[0]}
     assert "line 2: not a fact of the graph; 2 such rows" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([("person", "verb", "place"), ("x", "lives_in", "town1")], "If it is a header"),
+        ([("f0_child0", "town1", "lives_in")], "another order"),
+    ],
+)
+def test_new_facts_whose_columns_were_not_named(graph, tmp_path, rows, message):
+    with pytest.raises(InputError, match=message):
+        changed_graph(graph, [write_facts(tmp_path / "new.tsv", rows)], [])
+
+
+def test_labels_alone_add_no_fact(graph, tmp_path):
+    path = write_facts(
+        tmp_path / "entities.tsv", [("id", "label", "type"), ("town0", "Old", "town")]
+    )
+    changed = changed_graph(graph, [path], [])
+    assert named_facts(changed) == named_facts(graph)
+    assert changed.entities.label(changed.entities.find("town0", "")) == "Old"

@@ -151,3 +151,11 @@ def test_a_diverging_run_keeps_its_best_weights(trained):
 def test_a_run_that_diverges_at_once_fails(trained):
     with pytest.raises(NumericalError, match="diverged in epoch 1; lower learning_rate"):
         finished(trainer_for(trained, learning_rate=1e30))
+
+
+@pytest.mark.parametrize("loss", ["softmax", "binary"])
+@pytest.mark.parametrize(("share", "epochs"), [(1, 20), (0.5, 10)])
+def test_a_run_takes_its_share_of_the_epochs(trained, loss, share, epochs):
+    settings = Settings(dim=4, loss=loss, tail_bias=True, epochs=20, patience=0, batch_size=8)
+    trainer = Trainer(trained, settings, torch.device("cpu"), share)
+    assert len(list(trainer.epochs())) == epochs

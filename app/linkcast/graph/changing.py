@@ -42,6 +42,13 @@ def all_for_training(graph: Graph) -> Graph:
 def _joined(base: Graph, new: Graph) -> Graph:
     if np.any(new.splits != Split.TRAIN):
         raise DataError("New facts are all for training, so they cannot come as a split folder.")
+    entity_ids, relation_ids = set(base.entities.ids), set(base.relations.ids)
+    swapped = (entity_ids - relation_ids).intersection(new.relations.ids)
+    if swapped and (relation_ids - entity_ids).intersection(new.entities.ids):
+        raise DataError(
+            f"The entity {min(swapped)!r} stands where a relation should, so the new facts' "
+            "columns seem to be in another order. Give the order with --columns."
+        )
     entities, relations = _union(base.entities, new.entities), _union(base.relations, new.relations)
     old, added = (_moved(x, entities, relations) for x in (base, new))
     rows = np.concatenate([old.facts, added.facts])

@@ -3,7 +3,6 @@
 import dataclasses
 import logging
 from collections.abc import Iterator
-from itertools import compress
 from pathlib import Path
 
 from linkcast.errors import InputError
@@ -19,23 +18,27 @@ _LETTERS = (["h", "r", "t"], ["o", "p", "s"])
 class Table:
     """A file's rows, cut down to one cell for each role, in the roles' order.
 
-    `columns` lists roles by position (`head,tail,relation`) or by header (`head=drug,...`).
+    `columns` lists roles by position (`head,tail,relation`) or by header (`head=drug,...`). A
+    column with the header `extra` is added, if the file has one.
     """
 
     def __init__(
-        self, origin: Path | Source, kind: Kind = FACTS, columns: str | None = None
+        self, origin: Path | Source, kind: Kind = FACTS, columns: str | None = None, extra: str = ""
     ) -> None:
         order, names = _parse_columns(columns, kind)
-        self.source = open_source(origin, kind.min_width) if isinstance(origin, Path) else origin
+        min_width = 0 if len(order) == 1 else kind.min_width
+        self.source = open_source(origin, min_width) if isinstance(origin, Path) else origin
         self._kind = kind
         self._layout = _layout(self.source, kind, order, names)
         self.header = self._layout.header[1] if self._layout.header else []
+        if found := matches(self.header, [[extra]] if extra else [[]]):
+            self._layout.picks[extra] = found[0]
         picks = self._layout.picks.values()
         self.headings = [self.header[x] if self.header and x is not None else "" for x in picks]
         self.id_spaces = list(map(id_space, self.headings))
 
     def has(self, role: str) -> bool:
-        return self._layout.picks[role] is not None
+        return self._layout.picks.get(role) is not None
 
     def blocks(self) -> Iterator[Block]:
         """Stops at the first row that has a fault."""
@@ -69,12 +72,7 @@ class Table:
 def _rows_with_any(block: Block, columns: int) -> Block:
     ends = zip(*block.columns[:columns], strict=True)
     kept = [any(cells) or place in block.faults for place, cells in enumerate(ends)]
-    places = compress(range(len(kept)), kept)
-    return Block(
-        list(compress(block.numbers, kept)),
-        [list(compress(column, kept)) for column in block.columns],
-        {new: block.faults[old] for new, old in enumerate(places) if old in block.faults},
-    )
+    return block.only(kept)
 
 
 def _parse_columns(columns: str | None, kind: Kind) -> tuple[list[str], dict[str, str]]:
@@ -98,8 +96,9 @@ def _layout(source: Source, kind: Kind, order: list[str], names: dict[str, str])
         header = _find_header(source, Kind(spelled, tuple(names), (), 1), least=len(names))
         if not header:
             raise source.error(-1, f"no header line has the columns {list(names.values())}.")
-        roles = {role: spelled.get(role, [[]]) for role in kind.roles}
-        kind = dataclasses.replace(kind, roles=roles, required=tuple(names))
+        usual = {role: [[]] if role in ("head", "tail") else x for role, x in kind.roles.items()}
+        required = tuple({*names, *kind.required})
+        kind = dataclasses.replace(kind, roles=usual | spelled, required=required)
     else:
         header = _find_header(source, kind, least=len(set(order) - {"_", ""}))
     if order or not header:
@@ -115,7 +114,9 @@ def _layout(source: Source, kind: Kind, order: list[str], names: dict[str, str])
         reading = ", ".join(f"{role} from {name!r}" for role, name in chosen.items())
         logger.info("%s: reading %s.", source.path.name, reading)
     # Where the last cell may be empty, one too many means that the others have shifted.
-    return Layout(picks, header, len(header[1]), may_trail=len(header[1]) <= len(kind.required))
+    may_trail, is_facts = len(header[1]) <= len(kind.required), "relation" in kind.required
+    least = max(place for place, cell in enumerate(header[1], 1) if cell) if is_facts else 0
+    return Layout(picks, header, len(header[1]), may_trail, 0 if may_trail else least)
 
 
 def _letters(name: str) -> str:
@@ -133,6 +134,11 @@ def _positions(source: Source, header: Row, kind: Kind) -> dict[str, int | None]
                 else f"has no {role} column"
             )
             raise source.error(number, f"the header {cells} {fault}.{kind.advice}")
+    head, tail = found.get("head"), found.get("tail")
+    is_last = head and tail and head > tail and cells[0] and [0] not in found.values()
+    if is_last and not matches(cells, kind.roles["head"][:1]):
+        # In `drug,relation,target,source`, the source is where the fact came from.
+        raise source.error(number, f"the header {cells} may have its head first.{kind.advice}")
     return {role: next(iter(places), None) for role, places in found.items()}
 
 

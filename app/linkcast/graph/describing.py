@@ -23,8 +23,10 @@ def in_space(space: str, ids: list[str]) -> list[str]:
     return [f"{space}{_SPACE_MARK}{name}" for name in ids] if space else ids
 
 
-def read_descriptions(files: Sequence[Path], wanted: Collection[str]) -> Descriptions:
+def read_descriptions(files: Sequence[Path], named: list[str], existing: list[str]) -> Descriptions:
+    """Of the names in the facts that were read, and of the ids of the graph that they change."""
     described: Descriptions = {}
+    wanted = {*named, *existing} if files else set()
     for path in files:
         table = Table(path, NAMES)
         # Neo4j and Gremlin give a node several types in one cell.
@@ -35,7 +37,8 @@ def read_descriptions(files: Sequence[Path], wanted: Collection[str]) -> Descrip
             for number, name, label, kind in zip(block.numbers, names, labels, kinds, strict=True):
                 if is_list:
                     kind = "|".join(re.findall(r"[^;:]+" if kind[:1] == ":" else r"[^;]+", kind))
-                if name in wanted and described.setdefault(name, (label, kind)) != (label, kind):
+                is_wanted = name in wanted or (existing and not wanted.isdisjoint(_forms(name)))
+                if is_wanted and described.setdefault(name, (label, kind)) != (label, kind):
                     raise table.source.error(number, f"{name!r} has another label or type above.")
     if files and not described:
         raise DataError(
@@ -44,11 +47,15 @@ def read_descriptions(files: Sequence[Path], wanted: Collection[str]) -> Descrip
     return described
 
 
+def _forms(name: str) -> tuple[str, str]:
+    """The id alone, and with its space."""
+    return name.rpartition(_SPACE_MARK)[2], name.replace(_SPACE_MARK, ":")
+
+
 def vocabulary_of(
-    numbers: dict[str, int], described: Descriptions, existing: Collection[str] = ()
+    names: list[str], described: Descriptions, existing: Collection[str] = ()
 ) -> tuple[Vocabulary, Ints]:
-    """The ids in ascending order, and the position there of each number given in reading."""
-    names = list(numbers)
+    """The ids in ascending order, and the position there of each of the names."""
     ids = _without_marks(names, existing)
     order = sorted(range(len(ids)), key=ids.__getitem__)
     positions = np.empty(len(ids), dtype=np.int32)
@@ -62,8 +69,7 @@ def _without_marks(names: list[str], existing: Collection[str]) -> list[str]:
     """Ids as spelled, unless two spaces share one: then as `Person:1`."""
     if not any(_SPACE_MARK in name for name in names):
         return names
-    bare = [name.rpartition(_SPACE_MARK)[2] for name in names]
-    spelled_out = [name.replace(_SPACE_MARK, ":") for name in names]
+    bare, spelled_out = map(list, zip(*map(_forms, names), strict=True))
     spaces = tuple({x.partition(_SPACE_MARK)[0] + ":" for x in names if _SPACE_MARK in x})
     was_needed = any(x.startswith(spaces) for x in existing) and set(existing).isdisjoint(bare)
     if len(set(bare)) == len(bare) and not was_needed:

@@ -56,15 +56,20 @@ _FACT_ROLES: Roles = {
 _ADVICE = " Name the columns with --columns head=NAME,relation=NAME,tail=NAME."
 
 FACTS = Kind(_FACT_ROLES, _ENDS, _ENDS, 3, _ADVICE)
-QUERIES = Kind(
-    {**_FACT_ROLES, "k": [["k"]], "type": [["types"]]}, (), _ENDS, 1, _ADVICE, ("head", "tail")
-)
+# In a list of names, `label` and `type` describe the names.
+_QUERY_ROLES: Roles = {
+    **_FACT_ROLES,
+    "relation": [_FACT_ROLES["relation"][0], ["r", "p"]],
+    "k": [["k"]],
+    "types": [["types"]],
+}
+QUERIES = Kind(_QUERY_ROLES, (), _ENDS, 1, _ADVICE, enough_alone=("head", "tail"))
 NAMES = Kind(
     {
         "id": [
             [":id", "~id", "_id", "id", "nodeid", "entityid", "relationid", "entity", "relation"]
         ],
-        "label": [["label", "name", "title", "symbol", "code"]],
+        "label": [["label", "name", "displayname", "title", "symbol", "code"]],
         "type": [[":label", "~label", "_labels", "type", "category", "kind"]],
     },
     required=("id",),

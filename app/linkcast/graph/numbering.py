@@ -1,40 +1,59 @@
 """Turning a file's names into numbers, and noticing a file that is not what it seems."""
 
 import re
-from collections import Counter, defaultdict
-from itertools import count, islice
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from linkcast.arrays import Ints
 from linkcast.graph.columns import Table
 from linkcast.graph.describing import Descriptions, in_space
 from linkcast.graph.formats.source import Block, Source
+from linkcast.graph.graph import Graph
 from linkcast.graph.headers import holds_nodes_and_facts
 from linkcast.graph.vocabulary import MAX_NAME_LENGTH
 
 _NEVER_IN_A_NAME = re.compile(r"[\x00\n\ufeff]")
+_TRUE = {"true", "t", "yes", "1"}
+
+
+class Numbering:
+    """Gives each name a number. With a million names, a dict takes three times as long."""
+
+    def __init__(self) -> None:
+        self._categories = pl.Categories.random()
+        # Polars forgets the names once no series uses them.
+        self._kept = pl.Series([], dtype=pl.Categorical(self._categories))
+
+    def __call__(self, names: list[str]) -> Ints:
+        return pl.Series(names, dtype=pl.String).cast(self._kept.dtype).to_physical().to_numpy()
+
+    def names(self) -> list[str]:
+        return self._categories.to_series().to_list()
 
 
 class FactReader:
-    """Numbers names in the order in which they appear, across files."""
+    """Reads several files into one numbering. With a `base`, they hold changes to that graph."""
 
-    def __init__(self, columns: str | None) -> None:
-        self.entities: dict[str, int] = defaultdict(count().__next__)
-        self.relations: dict[str, int] = defaultdict(count().__next__)
+    def __init__(self, columns: str | None, base: Graph | None) -> None:
+        self.entities, self.relations = Numbering(), Numbering()
         self.described: Descriptions = {}
         self.node_files: list[Path] = []
         self.left_out: Counter[str] = Counter()
-        self._columns = columns
+        self._columns, self._base = columns, base
 
-    def read(self, path: Path, *, is_whole_graph: bool) -> Ints:
-        """What looks wrong in a whole graph may be right in a few held-out or new facts."""
-        table, parts = Table(path, columns=self._columns), [np.empty((0, 3), dtype=np.int32)]
+    def read(self, path: Path, *, is_held_out: bool) -> Ints:
+        table = Table(path, columns=self._columns, extra="negated")
+        parts = [np.empty((0, 3), dtype=np.int32)]
         for block in table.blocks():
-            parts.append(np.empty((len(block.numbers), 3), dtype=np.int32))
-            for role, numbers in enumerate((self.entities, self.relations, self.entities)):
-                parts[-1][:, role] = _numbered(table, block, role, numbers)
+            kept = _without_denials(block) if table.has("negated") else block
+            self.left_out["negated statements"] += len(block.numbers) - len(kept.numbers)
+            parts.append(np.empty((len(kept.numbers), 3), dtype=np.int32))
+            for role, numbering in enumerate((self.entities, self.relations, self.entities)):
+                _check_names(table.source, kept, role)
+                parts[-1][:, role] = numbering(in_space(table.id_spaces[role], kept.columns[role]))
         facts = np.concatenate(parts)
         for name, (label, kind) in table.source.described.items():
             earlier = self.described.get(name, ("", ""))
@@ -42,44 +61,51 @@ class FactReader:
         self.left_out += table.source.left_out
         if holds_nodes_and_facts(table.header):
             self.node_files.append(path)
-        if is_whole_graph and not table.header:
-            _check_first_row(table.source, facts)
-            if not self._columns:
+        # What looks wrong in a whole graph may be right in a few held-out or new facts.
+        if len(facts) and not (is_held_out or table.header):
+            _check_first_row(table.source, facts, self._base)
+            if not (self._columns or self._base):
                 _check_column_order(table.source, facts)
         return facts
 
 
-def _numbered(table: Table, block: Block, role: int, numbers: dict[str, int]) -> Ints:
-    cells, before = block.columns[role], len(numbers)
-    names = in_space(table.id_spaces[role], cells)
-    found = np.fromiter(map(numbers.__getitem__, names), np.int32, len(names))
-    for name in islice(reversed(numbers), len(numbers) - before):
-        cell = cells[names.index(name)] if names is not cells else name
-        if len(cell) > MAX_NAME_LENGTH or _NEVER_IN_A_NAME.search(cell):
-            raise table.source.error(
-                block.numbers[cells.index(cell)],
-                f"the name {cell[:60]!r} holds a line break, a NUL or a byte-order mark, or is "
-                f"over {MAX_NAME_LENGTH:,} characters long.",
-            )
-    return found
+def _without_denials(block: Block) -> Block:
+    """KGX marks a statement that is known to be false as `negated`."""
+    return block.only([cell.casefold() not in _TRUE for cell in block.columns[-1]])
 
 
-def _check_first_row(source: Source, facts: Ints) -> None:
-    """An unrecognised header looks like the one fact whose three names occur nowhere else."""
-    others = facts[(facts != facts[:1]).any(axis=1)]
-    if (
-        len(others) < 3
-        or facts[0, 1] in others[:, 1]
-        or np.isin(others[:, ::2], facts[0, ::2]).any()
-    ):
-        return
-    degrees, uses = np.bincount(others[:, ::2].ravel()), np.bincount(others[:, 1])
-    apart = (uses[others[:, 1]] == 1) & (degrees[others[:, ::2]] == 1).all(axis=1)
-    if apart.sum() <= len(others) // 20:
-        number, cells = source.opening[0]
+def _check_names(source: Source, block: Block, role: int) -> None:
+    cells = block.columns[role]
+    joined = "".join(cells)
+    if max(map(len, cells), default=0) > MAX_NAME_LENGTH or any(x in joined for x in "\0\n\ufeff"):
+        number, name = next(
+            (number, cell)
+            for number, cell in zip(block.numbers, cells, strict=True)
+            if len(cell) > MAX_NAME_LENGTH or _NEVER_IN_A_NAME.search(cell)
+        )
         raise source.error(
             number,
-            f"{cells} shares no name with the other rows. If it is a header, pass --columns "
+            f"the name {name[:60]!r} holds a line break, a NUL or a byte-order mark, or is over "
+            f"{MAX_NAME_LENGTH:,} characters long.",
+        )
+
+
+def _check_first_row(source: Source, facts: Ints, base: Graph | None) -> None:
+    """An unrecognised header looks like the one fact whose three names occur nowhere else."""
+    others = facts[(facts != facts[:1]).any(axis=1)]
+    if facts[0, 1] in others[:, 1] or np.isin(others[:, ::2], facts[0, ::2]).any():
+        return
+    number, cells = source.opening[0]
+    if base:
+        is_apart = all(x.positions(cells).max() < 0 for x in (base.entities, base.relations))
+    else:
+        degrees, uses = np.bincount(others[:, ::2].ravel()), np.bincount(others[:, 1])
+        alike = (uses[others[:, 1]] == 1) & (degrees[others[:, ::2]] == 1).all(axis=1)
+        is_apart = len(others) >= 3 and bool(alike.sum() <= len(others) // 20)
+    if is_apart:
+        raise source.error(
+            number,
+            f"{cells} shares no name with the other facts. If it is a header, pass --columns "
             f"'head={cells[0]},relation={cells[1]},tail={cells[2]}'. If it is a fact, put the "
             "header head, relation, tail above it.",
         )

@@ -58,31 +58,31 @@ def declared(graph: Graph, symmetric: Sequence[str], target: str | None) -> Grap
 
 def read_files(data: Sequence[Path], columns: str | None, base: Graph | None = None) -> Reading:
     """With a `base`, the files hold changes to it, and may describe its names too."""
-    sources = find_sources(data)
+    sources = find_sources(data, are_changes=base is not None)
     if sources.unused:
         logger.warning("Not used: %s", ", ".join(path.name for path in sources.unused))
-    reader = FactReader(columns)
+    reader = FactReader(columns, base)
     # Where a fact is in two splits the earlier one keeps it, so no test fact is trained on.
     files = sorted(sources.facts, key=lambda file: file[1])
-    parts = [reader.read(path, is_whole_graph=not (split or base)) for path, split in files]
+    parts = [reader.read(path, is_held_out=split != Split.TRAIN) for path, split in files]
     given = np.repeat(np.array([x for _, x in files], dtype=np.uint8), list(map(len, parts)))
-    if not np.any(given == Split.TRAIN):
+    if not (base or np.any(given == Split.TRAIN)):
         raise DataError(f"{files[0][0]}: holds no facts.")
-    for what, count in reader.left_out.items():
-        logger.info("Left out %s %s, which link no two entities.", f"{count:,}", what)
-    rows = np.concatenate(parts)
+    for what, count in (+reader.left_out).items():
+        logger.info("Left out %s %s.", f"{count:,}", what)
+    rows = np.concatenate([np.empty((0, 3), dtype=np.int32), *parts])
     del parts
 
     vocabularies = []
-    for numbers, paths, existing, ends in (
+    for numbering, paths, existing, ends in (
         (reader.entities, sources.entities + reader.node_files, base and base.entities, [0, 2]),
         (reader.relations, sources.relations, base and base.relations, [1]),
     ):
         ids = existing.ids if existing else []
-        for name in ids if paths else ():
-            _ = numbers[name]
-        described = reader.described | read_descriptions(paths, numbers)
-        vocabulary, positions = vocabulary_of(numbers, described, ids)
+        names = numbering.names()
+        described = read_descriptions(paths, names, ids)
+        names += described.keys() - names if base else ()
+        vocabulary, positions = vocabulary_of(names, reader.described | described, ids)
         vocabularies.append(vocabulary)
         for end in ends:
             rows[:, end] = positions[rows[:, end]]
@@ -93,7 +93,7 @@ def read_files(data: Sequence[Path], columns: str | None, base: Graph | None = N
     if leaked:
         logger.warning("%d held-out facts are also in an earlier split, which keeps them.", leaked)
     graph = Graph(entities, relations, rows[first], given[first])
-    return Reading(graph, sources.keeps_split, len(rows) - len(first), leaked, reader.left_out)
+    return Reading(graph, sources.keeps_split, len(rows) - len(first), leaked, +reader.left_out)
 
 
 def read_facts_of(graph: Graph, path: Path, columns: str | None = None) -> Ints:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,8 +37,8 @@ class Sources:
     keeps_split: bool = False
 
 
-def find_sources(data: Sequence[Path]) -> Sources:
-    """Sort one folder's files, or the files given, into facts and labels."""
+def find_sources(data: Sequence[Path], *, are_changes: bool = False) -> Sources:
+    """Sort one folder's files, or the files given, into facts and labels. Changes need no facts."""
     for path in data:
         if not path.exists():
             raise DataError(f"{path}: no such file or folder.")
@@ -47,17 +48,18 @@ def find_sources(data: Sequence[Path]) -> Sources:
     files = _files_in(data[0]) if in_folder else list(data)
     sources = Sources(keeps_split=in_folder and any(_role(path) == "train" for path in files))
     for path in files:
-        role = _role(path) if in_folder or len(files) > 1 else ""
+        role = _role(path) if in_folder or len(files) > 1 or are_changes else ""
+        rows = _first_rows(path) if role else []
         if sources.keeps_split and role in _SPLITS:
             sources.facts.append((path, _SPLITS[role]))
-        elif role == "entities" or (role and _holds_nodes(path, role, sources.keeps_split)):
+        elif role == "entities" or (role and _holds_nodes(rows, role)):
             sources.entities.append(path)
-        elif role == "relations" and not _has_ends(_first_rows(path)):
+        elif role == "relations" and not _has_ends(rows):
             sources.relations.append(path)
         elif (
             sources.keeps_split
             or role in _NOT_FACTS
-            or (in_folder and suffix_of(path) not in SUFFIXES)
+            or (in_folder and (suffix_of(path) not in SUFFIXES or _holds_answers(rows)))
         ):
             sources.unused.append(path)
         else:
@@ -66,7 +68,7 @@ def find_sources(data: Sequence[Path]) -> Sources:
                     "%s is split anew with the rest. A folder with train.* keeps its split.", path
                 )
             sources.facts.append((path, Split.TRAIN))
-    if not sources.facts:
+    if not (sources.facts or (are_changes and (sources.entities or sources.relations))):
         raise DataError(
             f"{data[0]}: found no file of facts ({', '.join(SUFFIXES)}, or gzipped). "
             "Files named entities.*, nodes.* and relations.* hold labels."
@@ -74,23 +76,31 @@ def find_sources(data: Sequence[Path]) -> Sources:
     return sources
 
 
-def _holds_nodes(path: Path, role: str, by_name_alone: bool) -> bool:
-    """By a database's marker for ids, or by its name and a column of ids."""
+def _holds_nodes(rows: list[list[str]], role: str) -> bool:
+    """By a database's marker for ids, or by the file's name and a column of ids."""
     is_named = bool(_NODE_WORDS & set(re.split(r"[\W_]", role)))
-    if suffix_of(path) not in SUFFIXES or (by_name_alone and not is_named):
-        return False
-    rows = _first_rows(path)
     ids = NAMES.roles["id"] if is_named else [[":id", "~id"]]
-    return not _has_ends(rows) and (role == "nodes" or any(matches(x, ids) for x in rows))
+    # A node may have a `start` and an `end` of its own, so only the plainest names count.
+    return not _has_ends(rows, groups=1) and (role == "nodes" or any(matches(x, ids) for x in rows))
 
 
-def _has_ends(rows: list[list[str]]) -> bool:
-    return any(all(matches(x, FACTS.roles[end]) for end in ("head", "tail")) for x in rows)
+def _has_ends(rows: list[list[str]], groups: int | None = None) -> bool:
+    ends = [FACTS.roles[end][:groups] for end in ("head", "tail")]
+    return any(all(matches(cells, names) for names in ends) for cells in rows)
+
+
+def _holds_answers(rows: list[list[str]]) -> bool:
+    """A model's guesses, written beside the facts, must not become facts."""
+    return any({"head_label", "tail_label", "score"} <= set(cells) for cells in rows)
 
 
 def _first_rows(path: Path) -> list[list[str]]:
     """Where a header could be. A pipe is left alone, since it can be read only once."""
-    return [cells for _, cells in open_source(path, 2).opening[:3]] if path.is_file() else []
+    if path.is_file() and suffix_of(path) in SUFFIXES:
+        for min_width in (2, 3):
+            with suppress(DataError):  # Reading the file will report it.
+                return [cells for _, cells in open_source(path, min_width).opening[:3]]
+    return []
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -18,6 +18,9 @@ _SAMPLE_LINES = 200
 _OPENING_ROWS = 10
 _WHOLLY_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
+# A column that is not read may hold a long text.
+csv.field_size_limit(max(csv.field_size_limit(), 2**24))
+
 
 class Delimited(Source):
     def __init__(self, path: Path, min_width: int) -> None:
@@ -52,11 +55,12 @@ class Delimited(Source):
             for number, cells in zip(numbers, map(self._clean, rows), strict=True):
                 if number <= above or not any(cells) or cells == header:  # Joined files repeat it.
                     continue
-                if len(cells) > width and (any(cells[width:]) or not layout.may_trail):
-                    hint = "" if header else " Say which to use with --columns."
+                is_long = len(cells) > width and (any(cells[width:]) or not layout.may_trail)
+                if is_long or len(cells) < layout.least_width:
+                    hint = " A name that holds the separator needs quotes." * is_long
+                    hint += "" if header else " Say which to use with --columns."
                     block.faults[len(kept)] = (
-                        f"{len(cells)} columns where {width} were expected. "
-                        f"A name that holds the separator needs quotes.{hint}"
+                        f"{len(cells)} columns where {width} were expected.{hint}"
                     )
                 for column, x in zip(block.columns, picks, strict=True):
                     column.append(cells[x] if x is not None and x < len(cells) else "")
@@ -107,7 +111,9 @@ def _starts(rows: list[list[str]], first: int) -> list[int]:
 
 
 def _choose_delimiter(path: Path, sample: list[str], min_width: int) -> str:
-    """The delimiter that cuts the most sampled lines to one width."""
+    """The delimiter that cuts the most sampled lines to one width. Width 0 asks for whole lines."""
+    if not min_width:
+        return "\t"
     votes = {}
     for delimiter in _DELIMITERS:
         unquoted = sample if delimiter == "\t" else [_WHOLLY_QUOTED.sub("", x) for x in sample]

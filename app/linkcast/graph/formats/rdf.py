@@ -1,11 +1,13 @@
 """RDF. Statements between resources are facts; literals become labels or are left out."""
 
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import count, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 
@@ -71,9 +73,14 @@ class Rdf(Source):
         name: str = node.value
         if not isinstance(node, BlankNode):
             return name
-        # A blank node's name holds within its file alone.
         local = f"unnamed-{self._unnamed[name]}" if _MADE_UP.fullmatch(name) else name
-        return f"_:{self.path.name.partition('.')[0]}/{local}"
+        return f"_:{self._file}/{local}"
+
+    @cached_property
+    def _file(self) -> str:
+        """A blank node's name holds within one version of one file."""
+        with opened(self.path, "rb") as file:
+            return hashlib.file_digest(cast(Any, file), "sha256").hexdigest()[:8]
 
     def _statements(self) -> Iterator[Any]:
         with opened(self.path) as text:

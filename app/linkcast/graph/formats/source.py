@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -23,6 +24,14 @@ class Block(NamedTuple):
     columns: list[list[str]]
     faults: dict[int, str]
 
+    def only(self, kept: list[bool]) -> "Block":
+        places = compress(range(len(kept)), kept)
+        return Block(
+            list(compress(self.numbers, kept)),
+            [list(compress(column, kept)) for column in self.columns],
+            {new: self.faults[old] for new, old in enumerate(places) if old in self.faults},
+        )
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -33,6 +42,8 @@ class Layout:
     width: int | None
     # Whether a row may end with empty cells past its width.
     may_trail: bool = True
+    # With fewer cells, a row has lost one, and the others may have shifted.
+    least_width: int = 0
 
 
 @dataclass
@@ -79,12 +90,12 @@ def as_text(role: str, values: Sequence[object], faults: dict[int, str]) -> list
     """Typed values as cells. A fraction has lost its spelling, so it names nothing."""
     cells = []
     for value in values:
-        if role == "type" and isinstance(value, list):
+        if role in ("type", "types") and isinstance(value, list):
             value = "|".join(map(str, value))
         if isinstance(value, str):
             cells.append(value.strip())
             continue
-        if value is not None and type(value) is not int and role != "label":
+        if value is not None and type(value) is not int and role not in ("label", "negated"):
             faults.setdefault(
                 len(cells), f"the {role} {str(value)[:60]} is neither text nor a whole number."
             )
