@@ -39,12 +39,16 @@ def evaluate(
         raise typer.BadParameter("give --test or --split, not both")
     require("cpu")
     from linkcast import evaluation
+    from linkcast.arrays import Ints
     from linkcast.bundle.reading import read_bundle
     from linkcast.graph.graph import Split
-    from linkcast.graph.reading import read_facts_of
 
     opened = read_bundle(bundle)
-    facts = read_facts_of(opened.graph, test, columns) if test else Split[split.upper()]
+    facts: Ints | Split = Split[split.upper()]
+    if test:
+        from linkcast.graph.reading import read_facts_of
+
+        facts = read_facts_of(opened.graph, test, columns)
     report = evaluation.evaluate(opened, facts, relations=predict_relations)
     if as_json:
         print_json(report)

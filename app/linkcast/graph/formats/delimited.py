@@ -112,7 +112,10 @@ def _starts(rows: list[list[str]], first: int) -> list[int]:
 
 def _choose_delimiter(path: Path, sample: list[str], min_width: int) -> str:
     """The delimiter that cuts the most sampled lines to one width. Width 0 asks for whole lines."""
-    if not min_width:
+    # So does a list of names, which may hold commas.
+    if not min_width or (
+        min_width == 1 and sample and sample[0].strip().lower() in ("head", "tail")
+    ):
         return "\t"
     votes = {}
     for delimiter in _DELIMITERS:
@@ -120,12 +123,6 @@ def _choose_delimiter(path: Path, sample: list[str], min_width: int) -> str:
         widths = Counter(line.count(delimiter) + 1 for line in unquoted)
         enough = (n for width, n in widths.items() if width >= max(min_width, 2))
         votes[delimiter] = max(enough, default=0)
-    filled = [line for line in sample if line.strip()]
-    if min_width == 1 and filled and not set(filled[0]) & set(_DELIMITERS):
-        # A list of names may hold commas, unless its first line is only a title.
-        is_list = max(votes.values()) < len(filled) - 1 or len(filled) < 3
-        if is_list:
-            return "\t"
     best = [delimiter for delimiter in votes if votes[delimiter] == max(votes.values())]
     # Names hold commas far more often than tabs, so tabs win a draw.
     if len(best) > 1 and best[0] != "\t":
