@@ -3,7 +3,17 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from linkcast.answers import Entity, Fact, Neighbour, Prediction, RelationPrediction, Score
+from linkcast.answers import (
+    Entity,
+    Evidence,
+    ExplainedPrediction,
+    Explanation,
+    Fact,
+    Neighbour,
+    Prediction,
+    RelationPrediction,
+    Score,
+)
 from linkcast.errors import (
     AmbiguousNameError,
     BundleError,
@@ -22,6 +32,9 @@ __all__ = [
     "AmbiguousNameError",
     "BundleError",
     "Entity",
+    "Evidence",
+    "ExplainedPrediction",
+    "Explanation",
     "Fact",
     "InputError",
     "LinkcastError",

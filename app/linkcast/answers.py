@@ -76,3 +76,26 @@ class Fact:
     head_label: str
     relation_label: str
     tail_label: str
+
+
+@dataclass
+class Evidence:
+    """Known facts that lead from a head to a tail, and how well their rule has held."""
+
+    path: list[Fact]
+    confidence: float
+    support: int
+
+
+@dataclass
+class ExplainedPrediction(Prediction):
+    evidence: list[Evidence]
+
+
+@dataclass
+class Explanation:
+    """`note` says why there is no evidence, where there is none."""
+
+    known: bool
+    evidence: list[Evidence]
+    note: str | None

@@ -34,4 +34,5 @@ def join_bundles(paths: Sequence[Path], out: Path, *, overwrite: bool = False) -
                 "other's test facts. Train them with one --seed, or from a folder with a split."
             )
     members = [member for bundle in bundles for member in bundle.members]
-    return write_bundle(out, graph, members, overwrite=overwrite)
+    rules = max((bundle.rules for bundle in bundles), key=len)
+    return write_bundle(out, graph, members, rules, overwrite=overwrite)

@@ -43,15 +43,23 @@ class Lookups:
         kept = (directed % 2 == 0) | (others != entity)  # A self-loop is listed once.
         if query.relation is not None:
             kept &= directed // 2 == relations.find(query.relation, "relation")
-        found, facts = np.flatnonzero(kept), []
-        for x in found[_span(query)]:
-            relation, is_tail = divmod(int(directed[x]), 2)
-            head, tail = (others[x], entity) if is_tail else (entity, others[x])
-            ids = entities.ids[head], relations.ids[relation], entities.ids[tail]
-            facts.append(
-                Fact(*ids, entities.label(head), relations.label(relation), entities.label(tail))
-            )
-        return facts, len(found)
+        found = np.flatnonzero(kept)
+        page = found[_span(query)]
+        links = zip(directed[page].tolist(), others[page].tolist(), strict=True)
+        return [self._fact(entity, *link) for link in links], len(found)
+
+    def as_given(self, entity: int, directed: int, other: int) -> Fact:
+        """The fact behind a known link, which for a symmetric relation may be its mirror."""
+        is_mirror = self._graph.symmetric and not self._stored.contains(
+            *np.c_[[entity, directed, other]]
+        )
+        return self._fact(entity, directed ^ bool(is_mirror), other)
+
+    def _fact(self, entity: int, directed: int, other: int) -> Fact:
+        entities, relations = self._graph.entities, self._graph.relations
+        relation, (head, tail) = directed // 2, (other, entity) if directed % 2 else (entity, other)
+        ids = entities.ids[head], relations.ids[relation], entities.ids[tail]
+        return Fact(*ids, entities.label(head), relations.label(relation), entities.label(tail))
 
     @cached_property
     def _summaries(self) -> list[RelationSummary]:

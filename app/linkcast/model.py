@@ -5,11 +5,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from linkcast.answers import Entity, Fact, Neighbour
+from linkcast.answers import Entity, Explanation, Fact, Neighbour
 from linkcast.errors import InputError
 from linkcast.graph.formats.source import Source
 from linkcast.predictor import Predictor, raised
-from linkcast.queries import Direction, EntitySearch, FactSearch, SimilarQuery, checking
+from linkcast.queries import (
+    Direction,
+    EntitySearch,
+    ExplainQuery,
+    FactSearch,
+    SimilarQuery,
+    checking,
+)
 
 if TYPE_CHECKING:  # Polars is imported when it is first needed.
     import polars as pl
@@ -79,6 +86,12 @@ class Model(Predictor):
         with checking():
             query = SimilarQuery(entity=entity, k=k, types=types)
         return raised(self.answer_similar(query))
+
+    def explain(self, head: str, relation: str, tail: str, k: int = 5) -> Explanation:
+        """The strongest paths of known facts from the head to the tail."""
+        with checking():
+            query = ExplainQuery(head=head, relation=relation, tail=tail, k=k)
+        return raised(self.answer_explain(query))
 
     def find_entities(self, text: str, limit: int = 20, *, type: str | None = None) -> list[Entity]:
         """Entities whose id or label starts with the text, holds it or resembles it."""

@@ -1,22 +1,33 @@
 """Encode, search, filter: the one implementation behind HTTP, the command line and Python."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import count, repeat
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from pydantic import FailFast, TypeAdapter
 
-from linkcast.answers import ModelDetails, Neighbour, Prediction, RelationPrediction, Score
+from linkcast.answers import (
+    ExplainedPrediction,
+    Explanation,
+    ModelDetails,
+    Neighbour,
+    Prediction,
+    RelationPrediction,
+    Score,
+)
 from linkcast.arrays import Bools, Floats, Ints, isin_sorted
 from linkcast.bundle.contents import Bundle
 from linkcast.engine import Engine
 from linkcast.errors import InputError, NameLookupError, unknown_model
+from linkcast.evidence.explaining import Explainer
 from linkcast.graph.facts import directed
 from linkcast.lookups import Lookups
 from linkcast.queries import (
     Direction,
     EntityQuery,
+    ExplainQuery,
     HeadQuery,
     RelationQuery,
     SimilarQuery,
@@ -36,6 +47,11 @@ TRIPLES_PER_STEP = 2_048
 
 _QUERIES = TypeAdapter[list[EntityQuery]](Annotated[list[EntityQuery], FailFast()])
 _TRIPLES = TypeAdapter[list[Triple]](Annotated[list[Triple], FailFast()])
+_PATHS_OF_A_PREDICTION = 3
+_NO_PATH = "No evidence: no path of known facts between these two follows a rule of this relation."
+_NO_RULES = (
+    "No evidence: this bundle holds no rules. It is older than they are, or its graph has none."
+)
 _NOTHING = np.empty(0, dtype=np.int64)
 
 
@@ -51,13 +67,15 @@ class Predictor:
         self.known = self.graph.index(self.graph.facts)
         self.scorer = open_scorer(bundle, engine, self.known)
         self.lookups = Lookups(self.graph, self.known)
+        relations = len(self.graph.relations)
+        self._explainer = Explainer(bundle.rules, self.known, self.lookups, relations)
         self.similarity = Similarity([member.vectors for member in bundle.members])
         self.details = ModelDetails(
             name=self.name,
             version=self.version,
             members=[x.settings.get("model", "unknown") for x in bundle.members],
             entities=len(self.graph.entities),
-            relations=len(self.graph.relations),
+            relations=relations,
             facts=len(self.graph.facts),
             **self.scorer.describe(),
         )
@@ -177,6 +195,16 @@ class Predictor:
             for rank, x, cosine in zip(count(1), best.tolist(), cosines.tolist())
         ]
 
+    def answer_explain(self, query: ExplainQuery) -> Explanation | NameLookupError:
+        try:
+            head, relation, tail = self.graph.find(query.head, query.relation, query.tail)
+        except NameLookupError as error:
+            return error.with_traceback(None)
+        evidence = self._explainer.evidence(head, relation, tail, query.k)
+        known = self.known.contains(*np.c_[[head, directed(relation, for_head=False), tail]])
+        note = _NO_PATH if self._explainer.has_rules else _NO_RULES
+        return Explanation(bool(known), evidence, None if evidence else note)
+
     def search(
         self, queries: Sequence[TailQuery | HeadQuery]
     ) -> tuple[dict[int, NameLookupError], Ints, list[Found]]:
@@ -214,7 +242,15 @@ class Predictor:
                 known = self.known.contains(asked[row, :1], asked[row, 1:], entities).tolist()
             rows = zip(entities.tolist(), scores.tolist(), count(1), known)
             results.append([Prediction(ids[x], labels[x], y, rank, z) for x, y, rank, z in rows])
+            if query.explain:
+                explain = partial(self._explained, *asked[row].tolist())
+                results[-1] = list(map(explain, entities.tolist(), results[-1]))
         return _in_order(results, errors)
+
+    def _explained(self, entity: int, relation: int, answer: int, plain: Prediction) -> Prediction:
+        head, tail = (answer, entity) if relation % 2 else (entity, answer)
+        evidence = self._explainer.evidence(head, relation // 2, tail, _PATHS_OF_A_PREDICTION)
+        return ExplainedPrediction(**vars(plain), evidence=evidence)
 
     def _resolve(self, query: TailQuery | HeadQuery) -> tuple[tuple[int, int], Wanted]:
         entities, relations = self.graph.entities, self.graph.relations

@@ -15,6 +15,8 @@ from pydantic import (
     StrictStr,
     Tag,
     ValidationError,
+    ValidationInfo,
+    field_validator,
     with_config,
 )
 from typing_extensions import TypedDict
@@ -23,6 +25,7 @@ from linkcast.errors import InputError, MalformedJsonError, TooLargeError
 from linkcast.graph.vocabulary import MAX_NAME_LENGTH
 
 MAX_K = 1_000
+MAX_EXPLAINED = 100
 _MOST_ERRORS = 10_000
 _TAIL_TAG, _HEAD_TAG = "<tail query>", "<head query>"
 
@@ -61,6 +64,17 @@ class EntityOptions(FactQuery):
         default=None, description="Nor those that these relations link to the entity, either way."
     )
     rerank: StrictBool = Field(default=False, description="Use the bundle's ranker, if it has one.")
+    explain: StrictBool = Field(
+        default=False,
+        description=f"Add evidence to each answer; k is then {MAX_EXPLAINED} at most.",
+    )
+
+    @field_validator("explain")
+    @classmethod
+    def _few_enough(cls, explain: bool, others: ValidationInfo) -> bool:
+        if explain and others.data.get("k", 0) > MAX_EXPLAINED:
+            raise ValueError(f"k is {MAX_EXPLAINED} at most with evidence")
+        return explain
 
 
 class TailQuery(EntityOptions):
@@ -82,6 +96,15 @@ class RelationQuery(FactQuery):
 
     head: Name
     tail: Name
+
+
+class ExplainQuery(RankedQuery):
+    """Why (head, relation, tail) might hold."""
+
+    head: Name
+    relation: Name
+    tail: Name
+    k: Count = Field(default=5, description="How many paths.")
 
 
 class SimilarQuery(RankedQuery):

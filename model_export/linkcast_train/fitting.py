@@ -14,7 +14,6 @@ from linkcast_train.checkpoints import Checkpoints
 from linkcast_train.export import Exporter
 from linkcast_train.hardware import prepare_device, product_dtype
 from linkcast_train.loop import Trainer
-from linkcast_train.memory import check_memory
 from linkcast_train.recipes import Plan
 from linkcast_train.warm_start import WarmStart
 
@@ -47,7 +46,6 @@ def fit(
 ) -> Member:
     graph, trained, settings = plan.graph, plan.trained, plan.settings
     device = prepare_device(job.device)
-    check_memory(trained, settings, device)
     exporter = Exporter(settings, graph, trained)
     trainer = Trainer(trained, settings, device, share)
     if start:

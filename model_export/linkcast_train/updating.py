@@ -16,7 +16,10 @@ from linkcast.queries import checking
 from linkcast.ranking import filtered_ranks, summarise
 from linkcast_train.fitting import Job, fit
 from linkcast_train.graph import TrainingGraph
+from linkcast_train.hardware import prepare_device
+from linkcast_train.memory import check_memory
 from linkcast_train.recipes import Plan
+from linkcast_train.rules import rules_for
 from linkcast_train.settings import Settings
 from linkcast_train.warm_start import WarmStart
 
@@ -28,14 +31,15 @@ _SHARE_OF_RATE = 0.4
 
 
 def update_bundle(bundle: Bundle, graph: Graph, job: Job, epochs: int | None = None) -> Manifest:
-    members = []
+    kept = bundle.rules.renumbered(graph.relations.positions(bundle.graph.relations.ids))
+    rules, members = rules_for(TrainingGraph.of(graph), job.deadline, kept), []
     for index, member in enumerate(bundle.members):
         now = time.monotonic()
         deadline = now + (job.deadline - now) / (len(bundle.members) - index)
         start = WarmStart(member, bundle.graph)
         members.append(fine_tune(start, graph, dataclasses.replace(job, deadline=deadline), epochs))
     served = all_for_training(graph) if job.refit else graph
-    return write_bundle(job.out, served, members, overwrite=job.overwrite)
+    return write_bundle(job.out, served, members, rules, overwrite=job.overwrite)
 
 
 def fine_tune(start: WarmStart, graph: Graph, job: Job, epochs: int | None = None) -> Member:
@@ -49,6 +53,7 @@ def fine_tune(start: WarmStart, graph: Graph, job: Job, epochs: int | None = Non
     changes = {"learning_rate": _SHARE_OF_RATE * first.learning_rate, "schedule": "linear"}
     changes |= {"epochs": epochs or len(old.history), "patience": 0}
     plan = Plan(graph, TrainingGraph.of(graph), first.model_copy(update=changes))
+    check_memory(plan.trained, plan.settings, prepare_device(job.device))
     member = fit(plan, job, start=start, share=1 if epochs else _SHARE_OF_EPOCHS)
     return dataclasses.replace(
         member, settings=old.settings, history=old.history, before_refit=scores

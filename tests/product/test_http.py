@@ -17,7 +17,7 @@ from support.processes import problem, run, serving
 QUERY = {"head": "e1", "relation": "r0"}
 TRIPLE = QUERY | {"tail": "e2"}
 ROUTES = ["/predict/tail", "/predict/head", "/predict/relation", "/predict/batch", "/score"]
-ROUTES += ["/similar"]
+ROUTES += ["/similar", "/explain"]
 OTHER = whole_numbers(seed=1)
 
 
@@ -245,7 +245,7 @@ def test_the_docs_page_needs_no_other_host_and_its_examples_work(client):
         (example,) = examples.values()
         response = client.post(route, json=example["value"])
         assert response.status_code == 200
-        assert '"score"' in response.text
+        assert '"score"' in response.text or route == "/explain"
         assert '"error"' not in response.text
     referred = set(re.findall(r"#/components/schemas/(\w+)", json.dumps(document)))
     assert referred <= document["components"]["schemas"].keys()

@@ -18,6 +18,7 @@ def test_public_names():
         *("AmbiguousNameError", "BundleError", "InputError", "LinkcastError", "NameLookupError"),
         *("Prediction", "RelationPrediction", "Score", "UnknownNameError", "load"),
         *("Entity", "Fact", "Neighbour", "inspect", "train", "update"),
+        *("Evidence", "ExplainedPrediction", "Explanation"),
     }
 
 

@@ -14,6 +14,7 @@ from linkcast_train import loop
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.loop import Trainer
 from linkcast_train.models import MODELS
+from linkcast_train.rules import rules_for
 from linkcast_train.schedule import Schedule
 from linkcast_train.settings import Settings
 from linkcast_train.validation import Best
@@ -72,7 +73,8 @@ def test_a_restored_run_ends_as_an_unbroken_one(trained, settings):
 
 @pytest.mark.parametrize("has_valid", [True, False])
 def test_test_facts_change_nothing_in_training(tmp_path, has_valid):
-    facts, runs = family_facts(), []
+    facts, runs, rules = family_facts(), [], []
+    relations = read_graph([write_facts(tmp_path / "all.tsv", facts)]).relations
     strangers = [("a_stranger", "a_new_relation", "f0_child0"), ("f1_child0", "lives_in", "town0")]
     for folder, test in (("a", facts[5::20]), ("b", strangers + facts[:3])):
         write_facts(
@@ -81,9 +83,13 @@ def test_test_facts_change_nothing_in_training(tmp_path, has_valid):
         write_facts(tmp_path / folder / "test.tsv", test)
         if has_valid:
             write_facts(tmp_path / folder / "valid.tsv", facts[15::20])
-        runs.append(finished(trainer_for(TrainingGraph.of(read_graph([tmp_path / folder])))))
+        graph = read_graph([tmp_path / folder])
+        runs.append(finished(trainer_for(TrainingGraph.of(graph))))
+        found = rules_for(TrainingGraph.of(graph), math.inf)
+        rules.append(found.renumbered(relations.positions(graph.relations.ids)).rows.tolist())
     assert same_weights(*runs)
     assert runs[0].metrics == runs[1].metrics
+    assert rules[0] == rules[1] != []
 
 
 def test_a_stalled_run_stops_early_with_its_best_weights(trained):

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from linkcast.arrays import Bools, Floats
+from linkcast.evidence.rules import Rules
 from linkcast.graph.graph import Graph
 
 
@@ -46,6 +47,7 @@ class Bundle:
     version: str
     graph: Graph
     members: list[Member]
+    rules: Rules = field(default_factory=Rules)
 
 
 def agree(found: Floats, expected: Floats) -> Bools:

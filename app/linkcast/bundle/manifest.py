@@ -17,6 +17,7 @@ RELATIONS = "relations.json"
 FACTS = "facts.npy"
 SPLITS = "splits.npy"
 DECLARED = "declared.json"
+RULES = "rules.npy"
 # Each member's folder holds these.
 ENCODER = "encoder.onnx"
 TABLE = "table.npy"

@@ -16,6 +16,7 @@ from linkcast.bundle import manifest as layout
 from linkcast.bundle.contents import Bundle, Member, Replay
 from linkcast.bundle.manifest import FileRecord, Manifest, read_manifest, sha256
 from linkcast.errors import BundleError
+from linkcast.evidence.rules import Rules
 from linkcast.graph.graph import Graph
 from linkcast.graph.vocabulary import Vocabulary
 
@@ -48,8 +49,12 @@ def _read_files(path: Path, manifest: Manifest, mapped: bool) -> Bundle:
             raise BundleError(f"{path / layout.MANIFEST}: damaged: it does not list {name}.")
         return files[name]
 
-    # Version 1 could declare nothing.
-    declared = orjson.loads(content(layout.DECLARED)) if manifest.format_version > 1 else {}
+    declared, rules = {}, Rules()
+    if manifest.format_version > 1:
+        declared, rules = (
+            orjson.loads(content(layout.DECLARED)),
+            Rules(_array(content(layout.RULES))),
+        )
     graph = Graph(
         Vocabulary(**orjson.loads(content(layout.ENTITIES))),
         Vocabulary(**orjson.loads(content(layout.RELATIONS))),
@@ -78,7 +83,7 @@ def _read_files(path: Path, manifest: Manifest, mapped: bool) -> Bundle:
         if not fits or np.any((answers < 0) | (answers >= rows)):
             table = path / layout.member_file(index, layout.TABLE)
             raise BundleError(f"{table}: does not fit the bundle's entities or stored answers.")
-    return Bundle(bundle_name(path), manifest.version, graph, members)
+    return Bundle(bundle_name(path), manifest.version, graph, members, rules)
 
 
 def _verified(path: Path, record: FileRecord, mapped: bool) -> memoryview:

@@ -14,6 +14,7 @@ from linkcast.bundle import manifest as layout
 from linkcast.bundle.contents import Member
 from linkcast.bundle.manifest import FileRecord, Manifest, MemberRecord
 from linkcast.bundle.placing import staged
+from linkcast.evidence.rules import Rules
 from linkcast.graph.graph import Graph
 from linkcast.graph.vocabulary import Vocabulary
 
@@ -21,13 +22,19 @@ Content = bytes | memoryview | NDArray[Any]
 
 
 def write_bundle(
-    target: Path, graph: Graph, members: Sequence[Member], *, overwrite: bool = False
+    target: Path,
+    graph: Graph,
+    members: Sequence[Member],
+    rules: Rules | None = None,
+    *,
+    overwrite: bool = False,
 ) -> Manifest:
     contents: dict[str, Content] = {
         layout.ENTITIES: _names(graph.entities),
         layout.RELATIONS: _names(graph.relations),
         layout.FACTS: np.ascontiguousarray(graph.facts, dtype="<i4"),
         layout.SPLITS: np.ascontiguousarray(graph.splits, dtype="u1"),
+        layout.RULES: np.ascontiguousarray((rules or Rules()).rows, dtype="<i4"),
         layout.DECLARED: orjson.dumps({"symmetric": graph.symmetric, "target": graph.target}),
     }
     for index, member in enumerate(members):

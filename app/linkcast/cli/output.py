@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from linkcast.answers import Evidence, Fact
 from linkcast.logs import printable
 
 if TYPE_CHECKING:
@@ -25,6 +26,21 @@ def print_written(out: Path, manifest: "Manifest") -> None:
 def print_screened(out: Path, rows: int, faults: int) -> None:
     note = f"; {faults:,} of them have an error in place of an answer" if faults else ""
     print(printable(f"Wrote {out} (for {rows:,} rows{note})."))
+
+
+def print_evidence(head: str, evidence: Sequence[Evidence]) -> None:
+    rows = [[x.confidence, x.support, _in_words(head, x.path)] for x in evidence]
+    print_table(["confidence", "support", "path"], rows)
+
+
+def _in_words(start: str, path: Sequence[Fact]) -> str:
+    words = [path[0].head_label if path[0].head == start else path[0].tail_label]
+    for fact in path:
+        if fact.head == start:
+            words, start = [*words, f"-{fact.relation_label}->", fact.tail_label], fact.tail
+        else:
+            words, start = [*words, f"<-{fact.relation_label}-", fact.head_label], fact.head
+    return " ".join(words)
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -5,8 +5,9 @@ import typer
 
 import linkcast
 from linkcast.cli import options
-from linkcast.cli.output import print_json, print_screened, print_table
+from linkcast.cli.output import print_evidence, print_json, print_screened, print_table
 from linkcast.cli.serve import Device, Search
+from linkcast.logs import printable
 
 
 def predict(
@@ -27,6 +28,7 @@ def predict(
     include_known: Annotated[
         bool, typer.Option("--include-known", help="Keep facts that were in the data.")
     ] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Add paths of known facts.")] = False,
     columns: options.Columns = None,
     search: Search = "auto",
     device: Device = "auto",
@@ -40,6 +42,7 @@ def predict(
         raise typer.BadParameter("--queries and --out go together, and without --json")
     asked: dict[str, Any] = {"k": k, "types": types or None, "filter_known": not include_known}
     asked["exclude_relations"] = exclude_relations or None
+    asked["explain"] = explain
     if queries and out:
         from linkcast.screening import screens, streaming, tables, writing
 
@@ -62,3 +65,11 @@ def predict(
             ["rank", "score", "entity", "label", "known" if include_known else ""],
             ([x.rank, x.score, x.entity, x.label, "yes" if x.known else ""] for x in predictions),
         )
+        entities = model.graph.entities
+        for x in (x for x in predictions if isinstance(x, linkcast.ExplainedPrediction)):
+            print(
+                "\n" + printable(f"{x.rank}. {x.label}") + ("" if x.evidence else ": no evidence.")
+            )
+            if x.evidence:
+                start = x.entity if head is None else entities.ids[entities.find(head, "head")]
+                print_evidence(start, x.evidence)

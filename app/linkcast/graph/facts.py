@@ -5,6 +5,7 @@ relation, answer): relation r is 2r when asked for its tail and 2r + 1 when aske
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -65,10 +66,8 @@ class KnownFacts:
 
     def answers(self, entities: Ints, relations: Ints) -> tuple[Ints, Ints]:
         """How many answers each query has, and all of them, query after query, ascending."""
-        first = self._first_key(entities, relations)
-        starts = self._keys.searchsorted(first)
-        counts = self._keys.searchsorted(first + self._entities) - starts
-        return counts, self._keys[concatenated_ranges(starts, counts)] % self._entities
+        starts, counts = self.spans(entities, relations)
+        return counts, self.answers_at(concatenated_ranges(starts, counts))
 
     def answers_of_each(self, entities: Ints, relations: Ints) -> list[Ints]:
         first, keys = self._first_key(entities, relations), self._keys
@@ -76,11 +75,28 @@ class KnownFacts:
         spans = zip(first.tolist(), starts.tolist(), ends.tolist(), strict=True)
         return [keys[start:end] - key for key, start, end in spans]
 
+    def spans(self, entities: Ints, relations: Ints) -> tuple[Ints, Ints]:
+        """The place of each query's first answer, for `answers_at`, and how many it has."""
+        first = self._first_key(entities, relations)
+        starts = self._keys.searchsorted(first)
+        return starts, self._keys.searchsorted(first + self._entities) - starts
+
+    def answers_at(self, places: Ints) -> Ints:
+        return self._keys[places] % self._entities
+
     def links(self, entity: int) -> tuple[Ints, Ints]:
         """The directed relation and the other end of each fact of one entity, in that order."""
-        first = entity * self._directed * self._entities
-        start, end = self._keys.searchsorted([first, first + self._directed * self._entities])
-        return np.divmod(self._keys[start:end] - first, self._entities)
+        return self.links_of_each(np.array([entity]))[1:]
+
+    def links_of_each(self, entities: Ints) -> tuple[Ints, Ints, Ints]:
+        """As `links`, after the place in `entities` that each belongs to."""
+        counts = self.degrees(entities)
+        keys = self._keys[concatenated_ranges(self._starts[entities], counts)]
+        relations, others = np.divmod(keys % (self._directed * self._entities), self._entities)
+        return np.arange(len(entities)).repeat(counts), relations, others
+
+    def degrees(self, entities: Ints) -> Ints:
+        return self._starts[entities + 1] - self._starts[entities]
 
     def queries(self) -> tuple[Ints, Ints]:
         """The entity and directed relation of each distinct query that has an answer."""
@@ -92,6 +108,13 @@ class KnownFacts:
         firsts = np.flatnonzero(is_first)
         chosen = np.random.default_rng(0).choice(firsts, min(count, len(firsts)), replace=False)
         return np.divmod(self._keys[chosen] // self._entities, self._directed)
+
+    @cached_property
+    def _starts(self) -> Ints:
+        """The place of each entity's first key, and then the end."""
+        return self._keys.searchsorted(
+            np.arange(self._entities + 1) * self._directed * self._entities
+        )
 
     def _first_key(self, entities: Ints, relations: Ints) -> Ints:
         return (entities.astype(np.int64) * self._directed + relations) * self._entities

@@ -7,7 +7,7 @@ from fastapi import Body, FastAPI
 
 from linkcast.graph.graph import Graph
 from linkcast.http.documenting import documented
-from linkcast.queries import HeadQuery, RelationQuery, SimilarQuery, TailQuery
+from linkcast.queries import ExplainQuery, HeadQuery, RelationQuery, SimilarQuery, TailQuery
 from linkcast.serving import messages
 from linkcast.serving.messages import BatchRequest, ScoreRequest
 from linkcast.serving.service import Service
@@ -51,6 +51,10 @@ def add_routes(app: FastAPI, service: Service, *, needs_key: bool) -> None:
         """Each triple's score, in order. One with an unknown name gets its own error."""
         return await service.score(body)
 
+    async def explain(body: Annotated[ExplainQuery, example(triple)]) -> bytes:
+        """Paths of known facts from the head to the tail. They are not the model's reasoning."""
+        return await service.explain(body)
+
     async def similar(body: Annotated[SimilarQuery, example({"entity": head, "k": 5})]) -> bytes:
         """The nearest other entities, by the cosine of their vectors and then by id."""
         return await service.similar(body)
@@ -61,6 +65,7 @@ def add_routes(app: FastAPI, service: Service, *, needs_key: bool) -> None:
         ("/predict/relation", predict_relation, messages.RelationResponse),
         ("/predict/batch", predict_batch, messages.BatchResponse),
         ("/score", score, messages.ScoreResponse),
+        ("/explain", explain, messages.ExplainResponse),
         ("/similar", similar, messages.SimilarResponse),
     ):
         app.router.add_api_route(

@@ -33,6 +33,8 @@ class Tables:
 
     def check(self, asking: Asking) -> None:
         """A fault that every row would have is raised once."""
+        if asking.options.get("explain"):
+            raise InputError("explain: a table has no column for evidence.", field="explain")
         relation = self._graph.relations.ids[0] if asking.relation is None else asking.relation
         self._predictor.predict_tail(self._graph.entities.ids[0], relation, **asking.options)
 

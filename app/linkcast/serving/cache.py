@@ -76,5 +76,5 @@ def key_prefix(model: ModelDetails) -> bytes:
 
 def digest(query: RankedQuery) -> bytes:
     # Every field, so that an option added later is covered without a change here.
-    content = query.__pydantic_serializer__.to_json(query)
+    content = type(query).__name__.encode() + query.__pydantic_serializer__.to_json(query)
     return hashlib.blake2b(content, digest_size=16).hexdigest().encode()

@@ -6,7 +6,16 @@ from typing import Annotated, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from linkcast.answers import Entity, Fact, Neighbour, Prediction, RelationPrediction, Score
+from linkcast.answers import (
+    Entity,
+    Evidence,
+    ExplainedPrediction,
+    Fact,
+    Neighbour,
+    Prediction,
+    RelationPrediction,
+    Score,
+)
 from linkcast.errors import LinkcastError, NameLookupError
 from linkcast.graph.profiling import RelationSummary
 from linkcast.queries import Direction, EntityQuery, Request, Triple
@@ -64,13 +73,22 @@ class Failure(TypedDict):
 
 class PredictResponse(TypedDict):
     model: ModelId
-    predictions: list[Prediction]
+    predictions: list[Prediction] | list[ExplainedPrediction]
     reranked: NotRequired[bool]
 
 
 class RelationResponse(TypedDict):
     model: ModelId
     predictions: list[RelationPrediction]
+
+
+class ExplainResponse(TypedDict):
+    """`note` says why there is no evidence, where there is none."""
+
+    model: ModelId
+    known: bool
+    evidence: list[Evidence]
+    note: str | None
 
 
 class SimilarResponse(TypedDict):
@@ -100,7 +118,7 @@ class FactsResponse(PageResponse):
 class BatchResult(TypedDict):
     """`model` is there when the query named one."""
 
-    predictions: list[Prediction]
+    predictions: list[Prediction] | list[ExplainedPrediction]
     reranked: NotRequired[bool]
     model: NotRequired[ModelId]
 

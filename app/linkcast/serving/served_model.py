@@ -11,7 +11,15 @@ from linkcast.answers import Score
 from linkcast.errors import NameLookupError
 from linkcast.lookups import Lookups
 from linkcast.predictor import QUERIES_PER_STEP, TRIPLES_PER_STEP, Predictor
-from linkcast.queries import Direction, HeadQuery, RelationQuery, SimilarQuery, TailQuery, Triple
+from linkcast.queries import (
+    Direction,
+    ExplainQuery,
+    HeadQuery,
+    RelationQuery,
+    SimilarQuery,
+    TailQuery,
+    Triple,
+)
 from linkcast.serving import metrics
 from linkcast.serving.batcher import Batcher, Item, Result
 from linkcast.serving.cache import Answer, key_prefix
@@ -37,14 +45,26 @@ class ServedModel:
         queries, triples, relations = QUERIES_PER_STEP, TRIPLES_PER_STEP, _SLOW_ITEMS_PER_STEP
         if predictor.is_ensemble:
             queries, triples, relations = _SLOW_ITEMS_PER_STEP, _SLOW_ITEMS_PER_STEP, 1
+
+        def answers(asked: list[TailQuery | HeadQuery]) -> list[Answer]:
+            return list(map(_encoded, predictor.answer(asked)))
+
         self.entity_queries: Coalescer[TailQuery | HeadQuery, Answer] = Coalescer(
-            run(
-                "entities",
-                lambda asked: list(map(_encoded, predictor.answer(asked))),
-                lambda asked: _are_quick(predictor, asked),
-            ),
+            run("entities", answers, partial(_are_quick, predictor)),
             batch_size=queries,
             max_waiting=_MOST_QUERIES_WAITING,
+        )
+        self.explained_queries: Coalescer[TailQuery | HeadQuery, Answer] = Coalescer(
+            run("explained", answers),
+            batch_size=_SLOW_ITEMS_PER_STEP,
+            max_waiting=_MOST_QUERIES_WAITING,
+        )
+        self.explanations: Coalescer[ExplainQuery, Answer] = Coalescer(
+            run(
+                "explanations", lambda asked: [_encoded(predictor.answer_explain(x)) for x in asked]
+            ),
+            batch_size=_SLOW_ITEMS_PER_STEP,
+            max_waiting=_MOST_SLOW_ITEMS_WAITING,
         )
         self.relation_queries: Coalescer[RelationQuery, Answer] = Coalescer(
             run("relations", lambda asked: [_encoded(predictor.answer_relation(x)) for x in asked]),
@@ -78,8 +98,12 @@ class ServedModel:
 
     @property
     def waiting(self) -> int:
-        triples = sum(queue.waiting for queue in self.triples.values())
-        return self.entity_queries.waiting + self.relation_queries.waiting + triples
+        queues = [*vars(self).values(), *self.triples.values()]
+        return sum(queue.waiting for queue in queues if isinstance(queue, Batcher | Coalescer))
+
+    def queue_for(self, query: TailQuery | HeadQuery) -> Coalescer[TailQuery | HeadQuery, Answer]:
+        """Evidence takes a hundred times as long, so it shares no batch with plain queries."""
+        return self.explained_queries if query.explain else self.entity_queries
 
 
 def _work(

@@ -14,7 +14,7 @@ from linkcast.errors import (
 )
 from linkcast.lookups import Lookups
 from linkcast.predictor import raised
-from linkcast.queries import HeadQuery, Paged, RelationQuery, SimilarQuery, TailQuery
+from linkcast.queries import ExplainQuery, HeadQuery, Paged, RelationQuery, SimilarQuery, TailQuery
 from linkcast.serving.cache import Answer, AnswerCache, Query, digest
 from linkcast.serving.coalescer import Coalescer
 from linkcast.serving.messages import MAX_PREDICTIONS, BatchRequest, ScoreRequest, problem_of
@@ -36,7 +36,7 @@ class Service:
 
     async def predict(self, query: TailQuery | HeadQuery) -> bytes:
         model = self.model(query.model)
-        (answer,) = await self._answers(model, model.entity_queries, [query])
+        (answer,) = await self._answers(model, model.queue_for(query), [query])
         return orjson.dumps({"model": model.id, **_predictions(answer, rerank=query.rerank)})
 
     async def predict_relation(self, query: RelationQuery) -> bytes:
@@ -46,22 +46,22 @@ class Service:
 
     async def predict_batch(self, request: BatchRequest) -> bytes:
         default, queries = self.model(request.model), request.queries
-        if sum(query.k for query in queries) > MAX_PREDICTIONS:
+        if sum(query.k * (1 + 19 * query.explain) for query in queries) > MAX_PREDICTIONS:
             raise TooLargeError(
-                f"queries: the values of k add up to more than {MAX_PREDICTIONS:,}.",
+                f"queries: the values of k add up to more than {MAX_PREDICTIONS:,}, "
+                "counting each with evidence twenty times.",
                 field="queries",
             )
         results: list[Any] = [None] * len(queries)
-        places_of_model = defaultdict(list)
+        places_of_queue = defaultdict(list)
         for place, query in enumerate(queries):
             try:
-                places_of_model[default if query.model is None else self.model(query.model)].append(
-                    place
-                )
+                model = default if query.model is None else self.model(query.model)
+                places_of_queue[model, model.queue_for(query)].append(place)
             except UnknownNameError as error:
                 results[place] = _item(error)
-        for model, places in places_of_model.items():
-            answers = await self._answers(model, model.entity_queries, [queries[x] for x in places])
+        for (model, queue), places in places_of_queue.items():
+            answers = await self._answers(model, queue, [queries[x] for x in places])
             for place, answer in zip(places, answers, strict=True):
                 if isinstance(answer, NameLookupError):
                     results[place] = _item(answer)
@@ -76,6 +76,11 @@ class Service:
         scores = await model.triples[request.direction].submit(request.triples)
         await _find_suggestions(model, scores)
         return orjson.dumps({"model": model.id, "results": scores}, default=_item)
+
+    async def explain(self, query: ExplainQuery) -> bytes:
+        model = self.model(query.model)
+        (answer,) = await self._answers(model, model.explanations, [query])
+        return orjson.dumps({"model": model.id, **orjson.loads(raised(answer))})
 
     async def similar(self, query: SimilarQuery) -> bytes:
         model = self.model(query.model)

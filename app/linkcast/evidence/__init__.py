@@ -1,0 +1,1 @@
+"""Support for a triple, found in the graph: paths of known facts, and the rules they follow."""
