@@ -25,6 +25,7 @@ from linkcast.evidence.explaining import Explainer
 from linkcast.graph.facts import directed
 from linkcast.lookups import Lookups
 from linkcast.queries import (
+    MAX_EXPLAINED,
     Direction,
     EntityQuery,
     ExplainQuery,
@@ -244,7 +245,8 @@ class Predictor:
             results.append([Prediction(ids[x], labels[x], y, rank, z) for x, y, rank, z in rows])
             if query.explain:
                 explain = partial(self._explained, *asked[row].tolist())
-                results[-1] = list(map(explain, entities.tolist(), results[-1]))
+                first = entities[:MAX_EXPLAINED].tolist()
+                results[-1][: len(first)] = list(map(explain, first, results[-1]))
         return _in_order(results, errors)
 
     def _explained(self, entity: int, relation: int, answer: int, plain: Prediction) -> Prediction:

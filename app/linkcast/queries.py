@@ -15,8 +15,6 @@ from pydantic import (
     StrictStr,
     Tag,
     ValidationError,
-    ValidationInfo,
-    field_validator,
     with_config,
 )
 from typing_extensions import TypedDict
@@ -66,15 +64,8 @@ class EntityOptions(FactQuery):
     rerank: StrictBool = Field(default=False, description="Use the bundle's ranker, if it has one.")
     explain: StrictBool = Field(
         default=False,
-        description=f"Add evidence to each answer; k is then {MAX_EXPLAINED} at most.",
+        description=f"Add evidence to the first {MAX_EXPLAINED} answers.",
     )
-
-    @field_validator("explain")
-    @classmethod
-    def _few_enough(cls, explain: bool, others: ValidationInfo) -> bool:
-        if explain and others.data.get("k", 0) > MAX_EXPLAINED:
-            raise ValueError(f"k is {MAX_EXPLAINED} at most with evidence")
-        return explain
 
 
 class TailQuery(EntityOptions):

@@ -16,7 +16,7 @@ from linkcast.evidence.counting import count_rules
 from linkcast.evidence.paths import paths_between
 from linkcast.graph.facts import KnownFacts
 from support.graphs import family_facts, write_facts
-from support.processes import problem, run, serving
+from support.processes import run, serving
 
 FACTS = st.sets(
     st.tuples(st.integers(0, 6), st.integers(0, 1), st.integers(0, 6)), min_size=1, max_size=25
@@ -158,10 +158,6 @@ def test_every_interface_gives_paths_of_stored_facts_from_the_head_to_the_tail(f
                     x["evidence"]
                     == explained(("f0_child2", "sibling_of", x["entity"])[::order], 3)["evidence"]
                 )
-        assert (
-            problem(client.post("/predict/tail", json=queries[0] | {"k": 101}), 422)["field"]
-            == "explain"
-        )
 
         options = ["--head", "Bob", "--relation", "sibling_of"]
         printed = json.loads(run("explain", path, *options, "--tail", "f0_child1", "--json").stdout)

@@ -73,7 +73,7 @@ class Failure(TypedDict):
 
 class PredictResponse(TypedDict):
     model: ModelId
-    predictions: list[Prediction] | list[ExplainedPrediction]
+    predictions: list[Prediction | ExplainedPrediction]
     reranked: NotRequired[bool]
 
 
@@ -118,7 +118,7 @@ class FactsResponse(PageResponse):
 class BatchResult(TypedDict):
     """`model` is there when the query named one."""
 
-    predictions: list[Prediction] | list[ExplainedPrediction]
+    predictions: list[Prediction | ExplainedPrediction]
     reranked: NotRequired[bool]
     model: NotRequired[ModelId]
 

@@ -56,7 +56,7 @@ class ServedModel:
         )
         self.explained_queries: Coalescer[TailQuery | HeadQuery, Answer] = Coalescer(
             run("explained", answers),
-            batch_size=_SLOW_ITEMS_PER_STEP,
+            batch_size=1,
             max_waiting=_MOST_QUERIES_WAITING,
         )
         self.explanations: Coalescer[ExplainQuery, Answer] = Coalescer(

@@ -46,10 +46,9 @@ class Service:
 
     async def predict_batch(self, request: BatchRequest) -> bytes:
         default, queries = self.model(request.model), request.queries
-        if sum(query.k * (1 + 19 * query.explain) for query in queries) > MAX_PREDICTIONS:
+        if sum(query.k for query in queries) > MAX_PREDICTIONS:
             raise TooLargeError(
-                f"queries: the values of k add up to more than {MAX_PREDICTIONS:,}, "
-                "counting each with evidence twenty times.",
+                f"queries: the values of k add up to more than {MAX_PREDICTIONS:,}.",
                 field="queries",
             )
         results: list[Any] = [None] * len(queries)
