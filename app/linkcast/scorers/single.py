@@ -19,6 +19,9 @@ from linkcast.search.choosing import open_search
 from linkcast.search.exact import pair_scores, top_k
 from linkcast.search.protocol import Found, Wanted
 
+# Numbers in a table that takes less time to search than waking threads does on a busy host.
+_SMALL = 2**21
+
 
 class SingleScorer:
     def __init__(self, bundle: Bundle, index: int, engine: Engine, known: KnownFacts) -> None:
@@ -63,7 +66,7 @@ class SingleScorer:
 
     def _encode(self, entities: Ints, relations: Ints) -> Floats:
         # FAISS keeps this for each calling thread, and every search starts with an encoding.
-        faiss.omp_set_num_threads(self._engine.threads)
+        faiss.omp_set_num_threads(self._engine.threads if self._table.size > _SMALL else 1)
         return self._encoder(self._table[entities], relations)
 
     def _sample(self, known: KnownFacts, count: int) -> tuple[Floats, list[Ints]]:
