@@ -10,13 +10,14 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any, get_type_hints
 
+import orjson
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
-from linkcast.errors import LinkcastError
-from linkcast.http.exchange import Exchange
+from linkcast.errors import LinkcastError, OverloadedError
+from linkcast.http.exchange import PROBLEM_TYPE, Exchange
 from linkcast.http.in_flight import InFlight
 from linkcast.http.parsing import parse_request
 from linkcast.serving import metrics
@@ -32,6 +33,10 @@ _ASSETS = "/static-offline-docs/"
 _NOT_LOGGED = (*_PROBES, "/metrics")
 # As nginx logs a caller that left before its answer.
 _CALLER_LEFT = 499
+# Once a queue is full, its route is refused unread for this long. Reading a flood would take all
+# the time that the queue needs to move.
+_SECONDS_FULL = 0.1
+_OVERLOADED = orjson.dumps(problem(503, "overloaded", "Too much is under way. Try again shortly."))
 
 _Endpoint = tuple[type[BaseModel], Callable[[Any], Awaitable[bytes]]]
 
@@ -41,6 +46,7 @@ class Gate:
         self, app: FastAPI, access: Access, in_flight: InFlight, log: ServiceLog | None
     ) -> None:
         self._app, self._access, self._in_flight, self._log = app, access, in_flight, log
+        self._full_until: dict[str, float] = {}
         routes = [route for route in app.routes if isinstance(route, APIRoute)]
         self._paths = {*_PAGES, *(route.path for route in routes)}
         self._direct: dict[tuple[str, str], _Endpoint] = {
@@ -92,10 +98,17 @@ class Gate:
             return
 
         kind, endpoint = self._direct[scope["method"], path]
+        if exchange.started < self._full_until.get(path, 0) or self._in_flight.is_full:
+            await exchange.respond(_OVERLOADED, 503, PROBLEM_TYPE)
+            return
         self._in_flight.enter(exchange)
         try:
-            content = await self._in_flight.read_body(exchange)
-            answer = await endpoint(parse_request(kind, scope, content))
+            request = parse_request(kind, scope, await self._in_flight.read_body(exchange))
+            try:
+                answer = await endpoint(request)
+            except OverloadedError:
+                self._full_until[path] = time.monotonic() + _SECONDS_FULL
+                raise
             self._in_flight.hold(exchange, len(answer))
             await exchange.respond(answer)
         finally:

@@ -24,9 +24,11 @@ class InFlight:
         self._bytes = 0
         self._is_sweeping = False
 
+    @property
+    def is_full(self) -> bool:
+        return len(self._tasks) >= self._most
+
     def enter(self, exchange: Exchange) -> None:
-        if len(self._tasks) >= self._most:
-            raise OverloadedError("Too many requests are under way. Try again shortly.")
         task = asyncio.current_task()
         assert task is not None
         self._tasks[exchange] = task
