@@ -35,5 +35,5 @@ $(BIN)/pip:
 
 .venv/has-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing into .venv; torch makes the first time slow."
-	$(INSTALL) '.[cpu,train,dev]'
+	$(INSTALL) '.[cpu,train,ray,storage,dev]'
 	@touch $@ .venv/has-train

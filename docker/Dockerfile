@@ -21,7 +21,7 @@ ENV PATH=/opt/linkcast/bin:$PATH HOME=/tmp PYTHONDONTWRITEBYTECODE=1
 ENTRYPOINT ["linkcast"]
 
 FROM common AS train
-RUN install-linkcast cpu,train
+RUN install-linkcast cpu,train,storage
 USER 10001:10001
 HEALTHCHECK --interval=5m --timeout=1m CMD ["linkcast", "--version"]
 CMD ["--help"]
@@ -35,10 +35,10 @@ CMD ["serve"]
 
 # CUDA 12 comes from pip with the gpu extra; the container runtime adds the driver.
 FROM serving AS gpu
-RUN install-linkcast gpu
+RUN install-linkcast gpu,storage
 ENV LINKCAST_DEVICE=cuda NVIDIA_DRIVER_CAPABILITIES=compute,utility
 USER 10001:10001
 
 FROM serving AS cpu
-RUN install-linkcast cpu
+RUN install-linkcast cpu,storage
 USER 10001:10001

@@ -1,17 +1,23 @@
 """What a predictor gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass
 class Prediction:
-    """An entity that may complete the query. `known` says that the fact was in the data."""
+    """An entity that may complete the query. `known` says that the fact was in the data.
+
+    `confidence` is the share of candidates like it that turned out to be held-out facts.
+    """
 
     entity: str
     label: str
     score: float
     rank: int
     known: bool
+    confidence: float | None = None
+    rerank_score: float | None = None
+    type: str = ""
 
 
 @dataclass
@@ -27,10 +33,11 @@ class RelationPrediction:
 
 @dataclass
 class Score:
-    """A triple's score, and whether it was in the data."""
+    """A triple's score, whether it was in the data, and the chance that it is true."""
 
     score: float
     known: bool
+    probability: float | None = None
 
 
 @dataclass
@@ -43,9 +50,13 @@ class ModelDetails:
     entities: int
     relations: int
     facts: int
+    example: "Fact"
+    has_ranker: bool
+    is_calibrated: bool
     device: str
     search: str
     recall_at_10: float = 1.0
+    shards: int = 0
 
 
 @dataclass
@@ -89,7 +100,7 @@ class Evidence:
 
 @dataclass
 class ExplainedPrediction(Prediction):
-    evidence: list[Evidence]
+    evidence: list[Evidence] = field(kw_only=True)
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Short names for the array types that the project passes around."""
 
+import mmap
 from typing import Any
 
 import numpy as np
@@ -28,3 +29,19 @@ def isin_sorted(values: Ints, ascending: Ints) -> Bools:
         return np.zeros(values.shape, dtype=bool)
     found: Bools = ascending.take(ascending.searchsorted(values), mode="clip") == values
     return found
+
+
+def drop_pages(values: Floats) -> None:
+    """Give back the memory of the mapped file that an array views. It can still be read."""
+    base: object = values
+    while isinstance(base, np.ndarray):
+        base = base.base
+    if isinstance(base, memoryview) and base.readonly and isinstance(base.obj, mmap.mmap):
+        base.obj.madvise(mmap.MADV_DONTNEED)
+
+
+def sorted_with_order(keys: Ints) -> tuple[Ints, Ints]:
+    """As a stable `argsort`, several times faster. A key and its place must fit in 63 bits."""
+    bits = len(keys).bit_length()
+    packed = np.sort(keys.astype(np.int64) << bits | np.arange(len(keys)))
+    return packed >> bits, packed & (1 << bits) - 1

@@ -8,7 +8,18 @@ DeviceName = Literal["auto", "cpu", "cuda"]
 
 
 @dataclass(frozen=True)
+class Cluster:
+    """A Ray cluster, and how its shards search."""
+
+    address: str
+    shards: int
+    search: SearchName = "auto"
+    device: DeviceName = "auto"
+
+
+@dataclass(frozen=True)
 class Engine:
     threads: int
     search: SearchName = "flat"
     device: Literal["cpu", "cuda"] = "cpu"
+    cluster: Cluster | None = None

@@ -5,18 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from linkcast.bundle.manifest import Manifest
-from linkcast.bundle.placing import check_target
+from linkcast.bundle.contents import Member
 from linkcast.bundle.reading import read_bundle
-from linkcast.bundle.writing import write_bundle
 from linkcast.errors import InputError
+from linkcast.evidence.rules import Rules
+from linkcast.graph.graph import Graph
 
 
-def join_bundles(paths: Sequence[Path], out: Path, *, overwrite: bool = False) -> Manifest:
+def joined(paths: Sequence[Path]) -> tuple[Graph, list[Member], Rules]:
     """The first bundle's labels and types are kept."""
     if len(paths) < 2:
         raise InputError("An ensemble needs two bundles or more.")
-    check_target(out, overwrite=overwrite)
     bundles = [read_bundle(path) for path in paths]
     graph = bundles[0].graph
     for path, other in zip(paths[1:], (bundle.graph for bundle in bundles[1:]), strict=True):
@@ -35,4 +34,4 @@ def join_bundles(paths: Sequence[Path], out: Path, *, overwrite: bool = False) -
             )
     members = [member for bundle in bundles for member in bundle.members]
     rules = max((bundle.rules for bundle in bundles), key=len)
-    return write_bundle(out, graph, members, rules, overwrite=overwrite)
+    return graph, members, rules

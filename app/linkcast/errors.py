@@ -123,6 +123,15 @@ class OverloadedError(LinkcastError):
     code = "overloaded"
 
 
+class ShardLostError(LinkcastError):
+    """A part of a sharded table cannot be reached."""
+
+    code = "shard_lost"
+
+    def __init__(self, message: str = "A shard is lost, until Ray restores it.") -> None:
+        super().__init__(message)
+
+
 class NumericalError(LinkcastError):
     """Weights or scores are not finite, or an export differs from its model."""
 

@@ -5,15 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from linkcast.arrays import Floats, Ints
+from linkcast.arrays import Bools, Floats, Ints, all_finite
 from linkcast.bundle.contents import Bundle
 from linkcast.engine import Engine
 from linkcast.errors import InputError
+from linkcast.evidence.pools import PoolMaker
+from linkcast.evidence.rules import Rules
 from linkcast.graph.facts import KnownFacts, both_directions, directed, with_mirrors
 from linkcast.graph.graph import Graph, Split
 from linkcast.machine import usable_cores
 from linkcast.ranking import Scorer as ScoreAll
 from linkcast.ranking import filtered_ranks, mean_rank, summarise
+from linkcast.reliability import ConfidenceCheck, check_probability
 from linkcast.scorers import Scorer, open_scorer
 
 logger = logging.getLogger(__name__)
@@ -22,21 +25,32 @@ _TRIPLES_PER_STEP = 2**15
 
 
 def evaluate(
-    bundle: Bundle, facts: Ints | Split = Split.TEST, *, relations: bool = False
+    bundle: Bundle,
+    facts: Ints | Split = Split.TEST,
+    *,
+    relations: bool = False,
+    rerank: bool = False,
+    calibration: bool = False,
 ) -> dict[str, Any]:
     """Filtered metrics of a split, or of other facts; docs/evaluation.md lists the keys."""
-    graph = bundle.graph
+    graph, negatives = bundle.graph, bundle.graph.negatives[:0, :3]
+    if facts is Split.VALID and (rerank or calibration):
+        raise InputError("The ranker and the calibration learn from the validation facts.")
     if isinstance(facts, Split):
         # Settings are chosen on validation figures, so test facts stay out of their filter.
         known = graph.index(graph.facts[graph.splits <= facts])
+        negatives = graph.negatives_of(facts)
         facts = _facts_of(bundle, facts)
     else:
         facts = _not_trained_on(graph, facts)
         known = graph.index(np.unique(np.concatenate([graph.facts, facts]), axis=0))
     scorer = open_scorer(bundle, Engine(usable_cores()), known)
+    score_all: ScoreAll = scorer.score_all
+    if rerank or calibration:
+        score_all = served = _AsServed(bundle, scorer, facts, rerank)
     ranks, baseline = (
         filtered_ranks(score, facts, known, len(graph.entities)).reshape(2, -1)
-        for score in (scorer.score_all, _popularity(graph))
+        for score in (score_all, _popularity(graph))
     )
 
     def measure(chosen: Any) -> dict[str, Any]:
@@ -61,11 +75,57 @@ def evaluate(
             for relation, rows in zip(present, np.split(order, starts[1:]), strict=True)
         ],
     }
+    if rerank:
+        report["reranked"] = bundle.learned.ranker is not None
+    if calibration:
+        learned = bundle.learned
+        report["calibration"] = {
+            "confidence": served.confidence.result(),
+            "probability": check_probability(
+                learned, scorer, graph, facts, negatives, served.evidence, known
+            ),
+        }
     if relations:
         report["relation_prediction"] = _relation_metrics(
             scorer, facts, known, len(graph.relations)
         )
     return report
+
+
+class _AsServed:
+    """Scores that put each query's pool first, in the ranker's order, if that is asked for.
+
+    Paths and features use training facts alone, and a pool leaves out no test fact.
+    """
+
+    def __init__(self, bundle: Bundle, scorer: Scorer, facts: Ints, rerank: bool) -> None:
+        graph, self._scorer, self._learned = bundle.graph, scorer, bundle.learned
+        held_out, given = graph.index(facts), graph.facts_of(Split.TRAIN, Split.VALID)
+        self._given = graph.index(given[~_are_in(held_out, given)])
+        self.evidence = graph.index(graph.facts_of(Split.TRAIN))
+        self.confidence = ConfidenceCheck(bundle.learned, self._given, held_out)
+        self._maker = PoolMaker(bundle.rules if rerank else Rules(), self.evidence)
+        self._ranker = bundle.learned.ranker if rerank else None
+
+    def __call__(self, entities: Ints, relations: Ints) -> Floats:
+        scores = self._scorer.score_all(entities, relations)
+        if not all_finite(scores):
+            return scores
+        pools = self._maker.from_all_scores(entities, relations, scores, self._given)
+        standings = self._ranker(relations, pools.features) if self._ranker else None
+        self.confidence.add(entities, relations, pools, standings)
+        if standings is None:
+            return scores
+        covered = np.array([self._learned.covers(x // 2) for x in relations.tolist()])
+        rows, places = np.nonzero((pools.entities >= 0) & covered[:, None])
+        lifted = scores.astype(np.float64)
+        lift = lifted.max() + 1 - standings.min()
+        lifted[rows, pools.entities[rows, places]] = standings[rows, places].astype(float) + lift
+        return lifted
+
+
+def _are_in(known: KnownFacts, facts: Ints) -> Bools:
+    return known.contains(facts[:, 0], directed(facts[:, 1], for_head=False), facts[:, 2])
 
 
 def _facts_of(bundle: Bundle, split: Split) -> Ints:
@@ -78,8 +138,7 @@ def _facts_of(bundle: Bundle, split: Split) -> Ints:
 
 
 def _not_trained_on(graph: Graph, facts: Ints) -> Ints:
-    asked = facts[:, 0], directed(facts[:, 1], for_head=False), facts[:, 2]
-    trained = graph.index(graph.facts_of(Split.TRAIN)).contains(*asked)
+    trained = _are_in(graph.index(graph.facts_of(Split.TRAIN)), facts)
     if trained.all():
         raise InputError("The model was trained on all of these facts, so they cannot test it.")
     if trained.any():

@@ -6,7 +6,9 @@ from linkcast.errors import MissingExtraError
 
 _MODULES = {
     "cpu": ("onnxruntime", "faiss"),
-    "train": ("torch", "onnxscript", "safetensors", "optuna"),
+    "train": ("torch", "onnxscript", "safetensors", "optuna", "jinja2", "matplotlib"),
+    "ray": ("ray",),
+    "storage": ("obstore",),
 }
 
 

@@ -17,15 +17,17 @@ def load(
     threads: int | None = None,
     search: SearchName = "auto",
     device: DeviceName = "auto",
+    ray: str | None = None,
+    shards: int | None = None,
 ) -> "Model":
     """Verify a bundle and open it for queries, on `threads` cores (by default, all).
 
-    `search` and `device` are as the options of `linkcast serve`.
+    The other options are as those of `linkcast serve`.
     """
     require("cpu")
     from linkcast.bundle.reading import read_bundle
     from linkcast.devices import choose_engine
     from linkcast.model import Model
 
-    engine = choose_engine(threads, search, device)
+    engine = choose_engine(threads, search, device, ray, shards)
     return Model(read_bundle(Path(bundle).expanduser()), engine)

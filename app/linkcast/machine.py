@@ -26,6 +26,13 @@ def usable_memory() -> int:
     return min([free, *_cgroup_limit("memory.max")])
 
 
+def torchrun_place() -> tuple[int, int]:
+    """This process's rank, and how many processes torchrun started."""
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        return 0, 1
+    return int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+
+
 def allow_all_open_files() -> None:
     """The usual soft limit, 1,024, would drop connections that deserve a 503."""
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

@@ -45,12 +45,17 @@ class Model(Predictor):
         return _whole(predicting(self, _origin(queries), columns, asking))
 
     def score_frame(
-        self, triples: "Rows", direction: Direction = "tail", *, columns: str | None = None
+        self,
+        triples: "Rows",
+        direction: Direction = "tail",
+        base_rate: float = 0.5,
+        *,
+        columns: str | None = None,
     ) -> "pl.DataFrame":
         """As `linkcast score`."""
         from linkcast.screening.screens import scoring
 
-        return _whole(scoring(self, _origin(triples), columns, direction))
+        return _whole(scoring(self, _origin(triples), columns, direction, base_rate))
 
     def discover(
         self,
@@ -77,7 +82,7 @@ class Model(Predictor):
         """Each entity's `id`, `label`, `type` and `vector`."""
         from linkcast.screening.embeddings import embedding_table
 
-        return embedding_table(self.graph.entities, self.similarity.vectors, wide=False)
+        return embedding_table(self.graph.entities, self._vectors, wide=False)
 
     def similar(
         self, entity: str, k: int = 10, *, types: list[str] | None = None
@@ -96,13 +101,15 @@ class Model(Predictor):
     def find_entities(self, text: str, limit: int = 20, *, type: str | None = None) -> list[Entity]:
         """Entities whose id or label starts with the text, holds it or resembles it."""
         with checking():
-            return self.lookups.entities(EntitySearch(q=text, limit=limit, type=type))[0]
+            query = EntitySearch(q=text, limit=limit, type=type)
+        return list(self.lookups.entities(query)["entities"])
 
     def facts(self, entity: str, relation: str | None = None) -> list[Fact]:
         """The known facts that name an entity."""
         with checking():
             query = FactSearch(entity=entity, relation=relation)
-        return self.lookups.facts(query.model_copy(update={"limit": len(self.graph.facts)}))[0]
+        query = query.model_copy(update={"limit": len(self.graph.facts)})
+        return list(self.lookups.facts(query)["facts"])
 
 
 def _origin(rows: "Rows") -> Path | Source:

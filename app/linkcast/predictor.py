@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from itertools import count, repeat
-from typing import Annotated, Any, TypeVar
+from itertools import chain, count, islice, repeat
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import numpy as np
 from pydantic import FailFast, TypeAdapter
@@ -17,12 +17,15 @@ from linkcast.answers import (
     RelationPrediction,
     Score,
 )
-from linkcast.arrays import Bools, Floats, Ints, isin_sorted
+from linkcast.arrays import Bools, Floats, Ints
 from linkcast.bundle.contents import Bundle
 from linkcast.engine import Engine
 from linkcast.errors import InputError, NameLookupError, unknown_model
+from linkcast.evidence.calibration import at_base_rate
 from linkcast.evidence.explaining import Explainer
+from linkcast.evidence.learned import probability_inputs
 from linkcast.graph.facts import directed
+from linkcast.listing import Lister, Lists
 from linkcast.lookups import Lookups
 from linkcast.queries import (
     MAX_EXPLAINED,
@@ -34,12 +37,17 @@ from linkcast.queries import (
     SimilarQuery,
     TailQuery,
     Triple,
+    check_base_rate,
     checking,
 )
+from linkcast.resolving import resolve
 from linkcast.scorers import open_scorer
-from linkcast.search.exact import best_of
-from linkcast.search.protocol import Found, Wanted
+from linkcast.search.protocol import Wanted, best_of
+from linkcast.search.table import LocalTable
 from linkcast.similarity import Similarity
+
+if TYPE_CHECKING:
+    from linkcast.shards.table import ShardedTable
 
 T = TypeVar("T")
 
@@ -53,7 +61,6 @@ _NO_PATH = "No evidence: no path of known facts between these two follows a rule
 _NO_RULES = (
     "No evidence: this bundle holds no rules. It is older than they are, or its graph has none."
 )
-_NOTHING = np.empty(0, dtype=np.int64)
 
 
 class Predictor:
@@ -66,11 +73,19 @@ class Predictor:
         self.is_ensemble = len(bundle.members) > 1
         self.graph.entities.prepare()
         self.known = self.graph.index(self.graph.facts)
-        self.scorer = open_scorer(bundle, engine, self.known)
+        self._vectors = [member.vectors for member in bundle.members]
+        self.shards: ShardedTable | None = None
+        if engine.cluster:
+            from linkcast.shards import table
+
+            self.shards = table.ShardedTable(bundle, engine.cluster)
+        open_table = self.shards.open if self.shards else LocalTable
+        self.scorer = open_scorer(bundle, engine, self.known, open_table)
+        self.learned, self._lister = bundle.learned, Lister(bundle, self.scorer, self.known)
         self.lookups = Lookups(self.graph, self.known)
         relations = len(self.graph.relations)
         self._explainer = Explainer(bundle.rules, self.known, self.lookups, relations)
-        self.similarity = Similarity([member.vectors for member in bundle.members])
+        self._similarity = self.shards or Similarity(self._vectors)
         self.details = ModelDetails(
             name=self.name,
             version=self.version,
@@ -78,6 +93,9 @@ class Predictor:
             entities=len(self.graph.entities),
             relations=relations,
             facts=len(self.graph.facts),
+            example=self.lookups.example(),
+            has_ranker=self.learned.ranker is not None,
+            is_calibrated=self.learned.confidence is not None,
             **self.scorer.describe(),
         )
         first, share = bundle.members[0], 4 if self.details.search in ("int8", "approximate") else 1
@@ -115,7 +133,10 @@ class Predictor:
             return self.answer(_QUERIES.validate_python(queries))
 
     def score(
-        self, triples: Iterable[Sequence[str] | Mapping[str, str]], direction: Direction = "tail"
+        self,
+        triples: Iterable[Sequence[str] | Mapping[str, str]],
+        direction: Direction = "tail",
+        base_rate: float = 0.5,
     ) -> list[Score | NameLookupError]:
         """Each (head, relation, tail)'s score in order, or its error as in `predict_batch`."""
         fields = ("head", "relation", "tail")
@@ -123,8 +144,10 @@ class Predictor:
             dict(zip(fields, x, strict=True)) if isinstance(x, tuple | list) and len(x) == 3 else x
             for x in triples
         )
+        check_base_rate(base_rate)
         with checking():
-            return self.score_checked(_TRIPLES.validate_python(list(rows)), direction)
+            checked = _TRIPLES.validate_python(list(rows))
+        return rebased(self.score_checked(checked, direction), base_rate)
 
     def answer(
         self, queries: Sequence[TailQuery | HeadQuery]
@@ -156,7 +179,7 @@ class Predictor:
     def score_checked(
         self, triples: Sequence[Triple], direction: Direction
     ) -> list[Score | NameLookupError]:
-        """`score`, for triples that are already checked."""
+        """`score`, for triples that are already checked, at a base rate of one half."""
         find_entity, find_relation = self.graph.entities.find, self.graph.relations.find
         errors, facts = {}, []
         for place, triple in enumerate(triples):
@@ -166,11 +189,13 @@ class Predictor:
                 facts.append((head, relation, find_entity(triple["tail"], "tail")))
             except NameLookupError as error:
                 errors[place] = error.with_traceback(None)
-        scores, known = self.score_facts(np.array(facts, dtype=np.int64).reshape(-1, 3), direction)
-        return _in_order(list(map(Score, scores.tolist(), known.tolist())), errors)
+        numbered = np.array(facts, dtype=np.int64).reshape(-1, 3)
+        scores, known, chances = self.score_facts(numbered, direction)
+        results = map(Score, scores.tolist(), known.tolist(), _or_none(chances))
+        return _in_order(list(results), errors)
 
-    def score_facts(self, facts: Ints, direction: Direction) -> tuple[Floats, Bools]:
-        """Each numbered triple's score, and whether it is known."""
+    def score_facts(self, facts: Ints, direction: Direction) -> tuple[Floats, Bools, Floats]:
+        """Each numbered triple's score, whether it is known, and its probability or NaN."""
         if direction not in ("tail", "head"):
             raise InputError("direction: must be 'tail' or 'head'.", field="direction")
         entities, relations, answers = (facts[:, ::-1] if direction == "head" else facts).T
@@ -180,7 +205,9 @@ class Predictor:
         for start in range(0, len(facts), TRIPLES_PER_STEP):
             step = order[start : start + TRIPLES_PER_STEP]
             scores[step] = self.scorer.score(*(column[step] for column in asked))
-        return scores, self.known.contains(*asked)
+        known = self.known.contains(*asked)
+        inputs = probability_inputs(self.known, asked, scores, known)
+        return scores, known, self.learned.chances(self.learned.probability, asked[1], *inputs)
 
     def answer_similar(self, query: SimilarQuery) -> list[Neighbour] | NameLookupError:
         names = self.graph.entities
@@ -189,8 +216,7 @@ class Predictor:
             allowed = None if query.types is None else names.of_types(query.types)
         except NameLookupError as error:
             return error.with_traceback(None)
-        others = Wanted(query.k, allowed, np.array([entity])).remaining(len(names))
-        best, cosines = best_of(others, self.similarity.cosines(entity)[others], query.k)
+        best, cosines = self._similarity.nearest(entity, Wanted(query.k, allowed, np.r_[entity]))
         return [
             Neighbour(names.ids[x], names.label(x), names.types[x], cosine, rank)
             for rank, x, cosine in zip(count(1), best.tolist(), cosines.tolist())
@@ -208,45 +234,60 @@ class Predictor:
 
     def search(
         self, queries: Sequence[TailQuery | HeadQuery]
-    ) -> tuple[dict[int, NameLookupError], Ints, list[Found]]:
-        """The errors by place; then, for each other query, its numbers and its answers."""
-        errors, pairs, wanted, filters_known = {}, [], [], []
+    ) -> tuple[dict[int, NameLookupError], Lists]:
+        """The errors by place, and the answers to the other queries, as numbers."""
+        errors, asked = {}, []
         for place, query in enumerate(queries):
             try:
-                pair, want = self._resolve(query)
+                if query.model not in (None, self.name):
+                    raise unknown_model(query.model, [self.name])
+                asked.append(resolve(query, self.graph, self.known))
             except NameLookupError as error:
                 errors[place] = error.with_traceback(None)
-                continue
-            pairs.append(pair)
-            wanted.append(want)
-            filters_known.append(query.filter_known)
-        asked = np.array(pairs, dtype=np.int64).reshape(-1, 2)
-        if not pairs:
-            return errors, asked, []
-        for row, known in enumerate(self.known.answers_of_each(asked[:, 0], asked[:, 1])):
-            if filters_known[row]:
-                k, allowed, excluded = wanted[row]
-                wanted[row] = Wanted(
-                    k, allowed, np.union1d(excluded, known) if len(excluded) else known
-                )
-        return errors, asked, self.scorer.top(asked[:, 0], asked[:, 1], wanted)
+        return errors, self._lister.lists(asked)
+
+    def remarks(self, query: TailQuery | HeadQuery) -> dict[str, Any]:
+        """What goes beside a query's predictions: `reranked` if that was asked, and any `note`."""
+        relation = self.graph.relations.find(query.relation, "relation")
+        remarks: dict[str, Any] = {}
+        if query.rerank:
+            remarks["reranked"] = self._lister.reranks(relation)
+        if not (self.learned.confidence and self.learned.covers(relation)):
+            remarks["note"] = self.note
+        return remarks
+
+    @property
+    def note(self) -> str:
+        """Why a confidence or a probability is missing, where one is."""
+        cause = self.learned.note or "only the --target relation had validation facts"
+        return f"No confidence or probability: {cause}."
 
     def _answer_step(
         self, queries: Sequence[TailQuery | HeadQuery]
     ) -> list[list[Prediction] | NameLookupError]:
-        errors, asked, found = self.search(queries)
-        answered = (query for place, query in enumerate(queries) if place not in errors)
-        ids, labels, results = self.graph.entities.ids, self.graph.entities.shown, []
-        for row, (query, (entities, scores)) in enumerate(zip(answered, found, strict=True)):
-            known: Iterable[bool] = repeat(False)
-            if not query.filter_known:
-                known = self.known.contains(asked[row, :1], asked[row, 1:], entities).tolist()
-            rows = zip(entities.tolist(), scores.tolist(), count(1), known)
-            results.append([Prediction(ids[x], labels[x], y, rank, z) for x, y, rank, z in rows])
-            if query.explain:
-                explain = partial(self._explained, *asked[row].tolist())
-                first = entities[:MAX_EXPLAINED].tolist()
-                results[-1][: len(first)] = list(map(explain, first, results[-1]))
+        errors, lists = self.search(queries)
+        answered = [query for place, query in enumerate(queries) if place not in errors]
+        known: Iterable[bool] = repeat(False)
+        if not all(query.filter_known for query in answered):
+            given, relations = lists.queries.repeat(lists.counts, axis=0).T
+            known = self.known.contains(given, relations, lists.entities).tolist()
+        counts, entities = lists.counts.tolist(), lists.entities.tolist()
+        predictions = map(
+            Prediction,
+            map(self.graph.entities.ids.__getitem__, entities),
+            map(self.graph.entities.shown.__getitem__, entities),
+            lists.scores.tolist(),
+            chain.from_iterable(range(1, size + 1) for size in counts),
+            known,
+            _or_none(lists.confidences),
+            _or_none(lists.rerank_scores),
+            map(self.graph.entities.types.__getitem__, entities),
+        )
+        results = [list(islice(predictions, size)) for size in counts]
+        for row in (row for row, query in enumerate(answered) if query.explain):
+            explain = partial(self._explained, *lists.queries[row].tolist())
+            first = entities[sum(counts[:row]) :][: min(counts[row], MAX_EXPLAINED)]
+            results[row][: len(first)] = list(map(explain, first, results[row]))
         return _in_order(results, errors)
 
     def _explained(self, entity: int, relation: int, answer: int, plain: Prediction) -> Prediction:
@@ -254,31 +295,28 @@ class Predictor:
         evidence = self._explainer.evidence(head, relation // 2, tail, _PATHS_OF_A_PREDICTION)
         return ExplainedPrediction(**vars(plain), evidence=evidence)
 
-    def _resolve(self, query: TailQuery | HeadQuery) -> tuple[tuple[int, int], Wanted]:
-        entities, relations = self.graph.entities, self.graph.relations
-        if query.model not in (None, self.name):
-            raise unknown_model(query.model, [self.name])
-        if isinstance(query, TailQuery):
-            entity, for_head = entities.find(query.head, "head"), False
-        else:
-            entity, for_head = entities.find(query.tail, "tail"), True
-        relation = directed(relations.find(query.relation, "relation"), for_head=for_head)
-        allowed = None if query.types is None else entities.of_types(query.types)
-        if query.candidates is not None:
-            listed = entities.find_all(query.candidates, "candidates")
-            allowed = listed if allowed is None else listed[isin_sorted(listed, allowed)]
-        excluded = entities.find_all(query.exclude, "exclude") if query.exclude else _NOTHING
-        if query.exclude_relations:
-            barred = relations.find_all(query.exclude_relations, "exclude_relations")
-            by, linked = self.known.links(entity)
-            excluded = np.union1d(excluded, linked[isin_sorted(by // 2, barred)])
-        return (entity, relation), Wanted(query.k, allowed, excluded)
+
+def _or_none(values: Floats) -> Iterable[float | None]:
+    is_missing = np.isnan(values)
+    if not is_missing.any():
+        return values.tolist()  # type: ignore[no-any-return]
+    return repeat(None) if is_missing.all() else np.where(is_missing, None, values).tolist()  # type: ignore[call-overload]
 
 
 def _in_order(answers: list[T], errors: dict[int, NameLookupError]) -> list[T | NameLookupError]:
     """The answers, with each error put back in its place."""
     remaining = iter(answers)
     return [errors.get(place) or next(remaining) for place in range(len(answers) + len(errors))]
+
+
+def rebased(
+    scores: list[Score | NameLookupError], base_rate: float
+) -> list[Score | NameLookupError]:
+    """Changes the probabilities in place."""
+    for result in scores if base_rate != 0.5 else ():
+        if isinstance(result, Score) and result.probability is not None:
+            result.probability = at_base_rate(result.probability, base_rate)
+    return scores
 
 
 def raised(result: T | NameLookupError) -> T:

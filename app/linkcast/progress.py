@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from linkcast.machine import torchrun_place
+
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LINES = 10
@@ -38,7 +40,7 @@ def showing_progress(report: Callable[[], tuple[float, str]]) -> Iterator[Callab
         console=console,
         transient=True,
         refresh_per_second=4,
-        disable=not console.is_terminal,
+        disable=not console.is_terminal or torchrun_place()[0] > 0,
     ) as bar:
         task = bar.add_task("", total=1)
         yield update

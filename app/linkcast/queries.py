@@ -11,6 +11,7 @@ from pydantic import (
     Discriminator,
     Field,
     StrictBool,
+    StrictFloat,
     StrictInt,
     StrictStr,
     Tag,
@@ -38,6 +39,10 @@ def _whole(number: object) -> object:
 
 
 Count = Annotated[StrictInt, Field(ge=1, le=MAX_K), BeforeValidator(_whole)]
+BaseRate = Annotated[
+    StrictFloat,
+    Field(gt=0, lt=1, description="The share of such triples that you expect to be true."),
+]
 
 
 class Request(BaseModel):
@@ -61,7 +66,9 @@ class EntityOptions(FactQuery):
     exclude_relations: Names | None = Field(
         default=None, description="Nor those that these relations link to the entity, either way."
     )
-    rerank: StrictBool = Field(default=False, description="Use the bundle's ranker, if it has one.")
+    rerank: StrictBool = Field(
+        default=False, description="Reorder the best candidates by evidence in the graph."
+    )
     explain: StrictBool = Field(
         default=False,
         description=f"Add evidence to the first {MAX_EXPLAINED} answers.",
@@ -116,6 +123,7 @@ class EntitySearch(Paged):
 
 
 class RelationSearch(Paged):
+    entity: Name | None = Field(default=None, description="Only the relations of its facts.")
     q: Name = Field(default="", description="Part of an id or label. With none, all are listed.")
     limit: int = Field(default=MAX_K, ge=1, le=MAX_K)
 
@@ -123,6 +131,7 @@ class RelationSearch(Paged):
 class FactSearch(Paged):
     entity: Name
     relation: Name | None = None
+    end: Direction | None = Field(default=None, description="Only where the entity is this end.")
     limit: int = Field(default=100, ge=1, le=MAX_K)
 
 
@@ -142,6 +151,15 @@ class Triple(TypedDict):
     head: Name
     relation: Name
     tail: Name
+
+
+class _Assumption(BaseModel):
+    base_rate: BaseRate
+
+
+def check_base_rate(base_rate: float) -> None:
+    with checking():
+        _Assumption(base_rate=base_rate)
 
 
 @contextmanager

@@ -51,14 +51,19 @@ class Exporter:
         self._program = program
 
     def member(
-        self, model: Model, validation: dict[str, float], history: list[dict[str, float]]
+        self,
+        model: Model,
+        validation: dict[str, float],
+        history: list[dict[str, float]],
+        table: Tensor | None = None,
     ) -> Member:
+        """`table` is the whole one, where the model holds only a shard of it."""
         weights = {
             name: x.detach().cpu().clone()
             for name, x in model.state_dict().items()
             if name != "table"
         }
-        table = model.table.detach().cpu()
+        table = model.table.detach().cpu() if table is None else table
         for name, values in {**weights, "table": table}.items():
             if not all_finite(values.numpy()):
                 raise NumericalError(
@@ -139,9 +144,10 @@ def _replay(entities: Ints, relations: Ints, queries: Floats, table: Tensor) -> 
 @contextmanager
 def _quiet() -> Iterator[None]:
     """The exporter warns of its own internals; its result is checked instead."""
+    before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
-        logging.disable(logging.NOTSET)
+        logging.disable(before)

@@ -12,6 +12,7 @@ from linkcast.errors import InputError
 from linkcast.progress import showing_progress
 from linkcast_train.checkpoints import Checkpoints
 from linkcast_train.export import Exporter
+from linkcast_train.gathering import whole_table
 from linkcast_train.hardware import prepare_device, product_dtype
 from linkcast_train.loop import Trainer
 from linkcast_train.recipes import Plan
@@ -44,6 +45,7 @@ def fit(
     start: WarmStart | None = None,
     share: float = 1.0,
 ) -> Member:
+    """Under torchrun, this returns in the first process alone. The others have then finished."""
     graph, trained, settings = plan.graph, plan.trained, plan.settings
     device = prepare_device(job.device)
     exporter = Exporter(settings, graph, trained)
@@ -65,16 +67,21 @@ def fit(
     seconds = _seconds_to_train(trainer, job.deadline)
     with showing_progress(partial(_status, trainer)) as on_step:
         for _ in trainer.epochs(seconds, on_step):
-            has_time = job.deadline - time.monotonic() > _CHECKPOINT_IN_EXPORTS * _export_seconds(
-                trainer
-            )
-            if checkpoints and has_time and not trainer.schedule.finished:
-                checkpoints.save_if_due(trainer)
-    model, metrics, history = trainer.model, trainer.metrics, trainer.history
+            if checkpoints and not trainer.schedule.finished:
+                latest = job.deadline - _CHECKPOINT_IN_EXPORTS * _export_seconds(trainer)
+                checkpoints.save_if_due(trainer, latest)
+    model, metrics, history, shard = trainer.model, trainer.metrics, trainer.history, trainer.shard
     del trainer, on_step  # The optimiser's state is the larger part of the memory.
 
     logger.info("Trained for %d epochs in %.1f s.", len(history), history[-1]["seconds"])
-    return exporter.member(model, metrics, history)
+    if (table := whole_table(model.table, shard, job.out)) is None:
+        raise SystemExit(0)
+    return exporter.member(model, metrics, history, table)
+
+
+def seconds_to_write(size: int) -> float:
+    """For a bundle of this many bytes, and then for the process to end."""
+    return size / _EXPORTED_BYTES_PER_SECOND + _SECONDS_TO_FINISH / 2
 
 
 def _status(trainer: Trainer) -> tuple[float, str]:
@@ -86,7 +93,7 @@ def _status(trainer: Trainer) -> tuple[float, str]:
 
 def _export_seconds(trainer: Trainer) -> float:
     size = sum(x.nbytes for x in trainer.model.parameters()) + trainer.examples.tails.nbytes
-    return size / _EXPORTED_BYTES_PER_SECOND
+    return trainer.shard.ranks * size / _EXPORTED_BYTES_PER_SECOND
 
 
 def _seconds_to_train(trainer: Trainer, deadline: float) -> float:
@@ -97,7 +104,7 @@ def _seconds_to_train(trainer: Trainer, deadline: float) -> float:
     trainer.validation.ranks(trainer.model)
     check = time.monotonic() - started
     reserve = 1.5 * check + _export_seconds(trainer) + _SECONDS_TO_FINISH
-    seconds = deadline - time.monotonic() - reserve
+    seconds = -trainer.shard.most(time.monotonic() + reserve - deadline)
     if seconds <= 0:
         raise InputError(
             f"--time-limit leaves no time to train after reading, setting up and exporting. "

@@ -15,11 +15,13 @@ from linkcast_train.batches import Examples
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.hardware import product_dtype
 from linkcast_train.models import MODELS, Model
+from linkcast_train.models.base import first_table
 from linkcast_train.objectives import AllTails, Objective, SampledTails
 from linkcast_train.optimizer import Optimizer
 from linkcast_train.recording import Recorded
 from linkcast_train.schedule import Schedule
 from linkcast_train.settings import Settings
+from linkcast_train.sharding import Shard
 from linkcast_train.validation import Best, Validation
 
 logger = logging.getLogger(__name__)
@@ -41,14 +43,17 @@ class Trainer:
         torch.manual_seed(settings.seed)
         self.settings = settings
         self.examples = Examples(graph, settings, device)
-        model = MODELS[settings.model](settings, len(graph.entities), 2 * len(graph.relations))
+        self.shard = shard = Shard.of(len(graph.entities))
+        table = first_table(settings, shard.entities, shard.rows)
+        model = MODELS[settings.model](settings, 0, 2 * len(graph.relations))
+        model.table = table
         self.model = model.to(device)
         if settings.loss == "binary" and settings.tail_bias:
             # Starting at the share of true answers spares the epochs that would learn it.
             prior = len(self.examples.tails) / len(self.examples) / (len(graph.entities) + 1)
             model.table.data[:, -1] = math.log(prior / (1 - prior))
         dtype = product_dtype(settings.precision, device)
-        self._objective = _objective(model, self.examples, dtype)
+        self._objective = _objective(model, self.examples, dtype, shard)
         self._optimizer = Optimizer(model)
         self.validation = Validation(graph)
         steps = self.examples.steps(settings.batch_size)
@@ -77,7 +82,9 @@ class Trainer:
         earlier = self.history[-1]["seconds"] if self.history else 0
 
         def share_of_time() -> float:
-            elapsed = time.monotonic() - started
+            if math.isinf(seconds):
+                return 0
+            elapsed = self.shard.most(time.monotonic() - started)
             # A slow first step must not let the clock shape a run that its epochs will end.
             return done + (1 - done) * elapsed / seconds if elapsed > min(1, seconds / 50) else 0
 
@@ -142,9 +149,9 @@ class Trainer:
         return summarise(ranks)
 
 
-def _objective(model: Model, examples: Examples, dtype: torch.dtype) -> Objective:
+def _objective(model: Model, examples: Examples, dtype: torch.dtype, shard: Shard) -> Objective:
     if model.settings.negatives:
-        return SampledTails(model, examples, dtype)
-    objective = AllTails(model, dtype)
-    can_record = model.table.is_cuda and model.has_fixed_shapes
+        return SampledTails(model, examples, dtype, shard)
+    objective = AllTails(model, dtype, shard)
+    can_record = model.table.is_cuda and model.has_fixed_shapes and shard.ranks == 1
     return Recorded(objective, model) if can_record else objective

@@ -9,6 +9,7 @@ from linkcast_train.models import MODELS
 from linkcast_train.models.bilinear import LARGE_RELATION
 from linkcast_train.objectives import chunk_rows
 from linkcast_train.settings import CONVOLUTIONAL, Settings
+from linkcast_train.sharding import Shard
 
 _ONNX_LIMIT = 2**31 - 2**24
 _RUNTIME = 2**29
@@ -17,9 +18,9 @@ _BYTES_PER_FACT = 400
 
 def check_memory(graph: TrainingGraph, settings: Settings, device: torch.device) -> None:
     with torch.device("meta"):
-        model = MODELS[settings.model](settings, len(graph.entities), 2 * len(graph.relations))
-    table = model.table.numel()
-    encoder = sum(x.numel() for x in model.parameters()) - table
+        model = MODELS[settings.model](settings, 0, 2 * len(graph.relations))
+    rows = len(Shard.of(len(graph.entities)).rows)
+    table, encoder = rows * model.table.shape[1], sum(x.numel() for x in model.parameters())
     if 4 * encoder > _ONNX_LIMIT:
         raise InputError(
             f"The encoder would take {4 * encoder / 1e9:.1f} GB, and ONNX holds 2 GB. "
@@ -38,13 +39,13 @@ def check_memory(graph: TrainingGraph, settings: Settings, device: torch.device)
     else:
         # Weights, gradient, the products' working copies, and the best weights.
         table_copies = 4 + state
-        scores = chunk_rows(len(graph.entities), batch, device) * len(graph.entities)
+        scores = chunk_rows(len(graph.entities), batch, device) * rows
     numbers = table_copies * table + (6 + state) * encoder + scores + 4 * batch * per_query
     needed = 4 * numbers + _BYTES_PER_FACT * len(graph.train) + _RUNTIME
     usable = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else usable_memory()
     if needed > usable:
         raise InputError(
             f"This run needs about {needed / 1e9:.1f} GB of {device.type} memory, and "
-            f"{usable / 1e9:.1f} GB is free. Lower dim or batch_size"
+            f"{usable / 1e9:.1f} GB is free. Lower dim or batch_size, or shard it with torchrun"
             + ("." if settings.negatives else ", or sample the tails with negatives = 1024.")
         )

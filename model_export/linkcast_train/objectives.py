@@ -9,6 +9,7 @@ from torch.nn import functional
 from linkcast_train.batches import Batch, Examples
 from linkcast_train.losses import LOSSES, Labels, Softmax
 from linkcast_train.models import Model
+from linkcast_train.sharding import Shard
 
 _SCORES_PER_CHUNK = {"cpu": 2**24, "cuda": 2**27}
 _MIN_CHUNK = 256
@@ -33,12 +34,12 @@ class AllTails:
     No shape here depends on a batch's values, so that a GPU can record the step.
     """
 
-    def __init__(self, model: Model, dtype: torch.dtype) -> None:
+    def __init__(self, model: Model, dtype: torch.dtype, shard: Shard | None = None) -> None:
         settings, table = model.settings, model.table.detach()
-        self._model = model
-        self._loss = LOSSES[settings.loss](settings.label_smoothing)
+        self._model, self._shard = model, shard or Shard(len(table))
+        self._loss = LOSSES[settings.loss](settings.label_smoothing, self._shard)
         padded = [size + -size % _ALIGNMENT[table.device.type] for size in table.shape]
-        rows = chunk_rows(len(table), settings.batch_size, table.device)
+        rows = chunk_rows(self._shard.entities, settings.batch_size, table.device)
         # Reused, because fresh memory of this size costs a page fault for every 4 kB.
         self._scores = table.new_empty(rows, padded[0], dtype=dtype)
         self._is_copy = dtype != table.dtype or padded != list(table.shape)
@@ -50,7 +51,7 @@ class AllTails:
         model, table = self._model, self._model.table.detach()
         model.zero_grad()
         named = _named_entities(model, batch)
-        vectors = table.index_select(0, named).requires_grad_()
+        vectors = self._shard.vectors(table, named).requires_grad_()
         queries, penalty = _encode(model, batch, vectors, self._table.dtype)
         with torch.no_grad():
             if self._is_copy:
@@ -58,7 +59,8 @@ class AllTails:
             query_gradient, loss = self._score(queries.to(self._table.dtype), batch)
         ((queries * query_gradient).sum() + penalty).backward()
         assert vectors.grad is not None
-        model.table.grad = self._gradient.index_add_(0, named, vectors.grad)
+        places, rows = self._shard.owned(named)
+        model.table.grad = self._gradient.index_add_(0, rows, vectors.grad[places])
         return loss
 
     def _score(self, queries: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -71,35 +73,39 @@ class AllTails:
         for start in range(0, len(queries), len(self._scores)):
             rows = slice(start, min(start + len(self._scores), len(queries)))
             scores = torch.mm(queries[rows], self._table.T, out=self._scores[: rows.stop - start])
-            labels = _labels(batch, rows)
+            labels = _labels(batch, rows, self._shard)
             if not start:
                 sample = slice(min(_LOSS_ROWS, rows.stop))
                 drawn, counts = batch.drawn_tails[sample], labels.counts[sample]
-                loss = self._loss.estimate(scores[sample, :entities].float(), drawn, counts).mean()
+                whole = self._shard.all_columns(scores[sample, :entities].float())
+                loss = self._loss.estimate(whole, drawn, counts).mean()
             self._loss.to_gradient(scores[:, :entities], labels)
             torch.mm(scores, self._table, out=query_gradient[rows])
             torch.mm(scores.T, weighted[rows], out=self._product)
             keep = self._gradient.add_ if start else self._gradient.copy_
             keep(self._product[:entities, :width])
-        return query_gradient[:, :width] * weights, loss
+        return self._shard.summed(query_gradient[:, :width] * weights), loss
 
 
 class SampledTails:
     """Softmax over the batch's own tails and a uniform sample, touching only those rows."""
 
-    def __init__(self, model: Model, examples: Examples, dtype: torch.dtype) -> None:
-        self._model, self._dtype, self._loss = model, dtype, Softmax(0.0)
-        self._share = examples.tails.bincount(minlength=len(model.table)) / len(examples.tails)
+    def __init__(
+        self, model: Model, examples: Examples, dtype: torch.dtype, shard: Shard | None = None
+    ) -> None:
+        self._model, self._dtype, self._shard = model, dtype, shard or Shard(len(model.table))
+        self._share = examples.tails.bincount(minlength=self._shard.entities) / len(examples.tails)
+        self._loss = Softmax(0.0)
 
     def backward(self, batch: Batch) -> Tensor:
         model, negatives = self._model, self._model.settings.negatives
         model.zero_grad()
         vectors = self._rows(_named_entities(model, batch))
         queries, penalty = _encode(model, batch, vectors, self._dtype)
-        sampled = torch.randint(len(model.table), (negatives,), device=queries.device)
+        sampled = torch.randint(len(self._share), (negatives,), device=queries.device)
         candidates = torch.cat([batch.tails, sampled])
         # Less the log of how often a tail is expected here, the sum estimates the full softmax's.
-        expected = len(queries) * self._share[candidates] + negatives / len(model.table)
+        expected = len(queries) * self._share[candidates] + negatives / len(self._share)
         scores = functional.linear(
             queries.to(self._dtype),
             self._rows(candidates).to(self._dtype),
@@ -113,16 +119,17 @@ class SampledTails:
         return loss
 
     def _rows(self, entities: Tensor) -> Tensor:
-        return functional.embedding(entities, self._model.table, sparse=True)
+        return self._shard.vectors(self._model.table, entities)
 
 
-def _labels(batch: Batch, rows: slice) -> Labels:
+def _labels(batch: Batch, rows: slice, shard: Shard) -> Labels:
     """The answers of these rows, repeated until they are as many as the batch has room for."""
     offsets = batch.offsets[rows.start : rows.stop + 1]
     places = torch.arange(len(batch.tails), device=offsets.device)
     places = offsets[0] + places % (offsets[-1] - offsets[0])
     owners = torch.searchsorted(offsets[1:], places, right=True)
-    return Labels(owners, batch.tails[places], offsets.diff())
+    held, columns = shard.owned(batch.tails[places])
+    return Labels(owners[held], columns, offsets.diff())
 
 
 def _is_penalised(model: Model) -> bool:

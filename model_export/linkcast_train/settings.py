@@ -1,6 +1,7 @@
 """What a training run can be told. Importing this does not import torch."""
 
-from typing import Annotated, Literal, Self
+import json
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -10,6 +11,11 @@ CONVOLUTIONAL = ("mdce", "convr")
 Count = Annotated[int, Field(ge=1, le=10**9)]
 Rate = Annotated[float, Field(ge=0, le=0.99)]
 Weight = Annotated[float, Field(ge=0)]
+
+
+def as_toml(values: dict[str, Any]) -> str:
+    # JSON writes these numbers, words and booleans as TOML does.
+    return "".join(f"{name} = {json.dumps(value)}\n" for name, value in values.items())
 
 
 class Settings(BaseModel):

@@ -1,6 +1,5 @@
 """Searching for settings on validation facts, inside a time budget."""
 
-import json
 import logging
 import time
 from pathlib import Path
@@ -11,12 +10,13 @@ import torch
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 
 from linkcast.errors import InputError, NumericalError
+from linkcast.files import replacing
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.hardware import prepare_device
 from linkcast_train.loop import Trainer
 from linkcast_train.memory import check_memory
 from linkcast_train.recipes import Plan
-from linkcast_train.settings import CONVOLUTIONAL, Settings
+from linkcast_train.settings import CONVOLUTIONAL, Settings, as_toml
 
 logger = logging.getLogger(__name__)
 
@@ -105,8 +105,6 @@ def _brief(values: dict[str, Any]) -> str:
 
 
 def _write(out: Path, settings: Settings, mrr: float) -> None:
-    # JSON writes these numbers, words and booleans as TOML does.
-    lines = [f"{name} = {json.dumps(value)}" for name, value in settings.model_dump().items()]
-    partial = out.with_name(f".{out.name}.partial")
-    partial.write_text("\n".join([f"# From linkcast tune: validation MRR {mrr:.4f}", *lines, ""]))
-    partial.replace(out)
+    with replacing(out) as partial:
+        note = f"# From linkcast tune: validation MRR {mrr:.4f}\n"
+        partial.write_text(note + as_toml(settings.model_dump()))

@@ -4,19 +4,20 @@ import dataclasses
 import logging
 import time
 
+import numpy as np
+
 from linkcast.bundle.contents import Bundle, Member
 from linkcast.bundle.manifest import Manifest
 from linkcast.bundle.writing import write_bundle
-from linkcast.encoder import Encoder
-from linkcast.engine import Engine
+from linkcast.dense_scores import DenseScorer
 from linkcast.graph.changing import all_for_training
 from linkcast.graph.graph import Graph, Split
-from linkcast.machine import usable_cores
 from linkcast.queries import checking
 from linkcast.ranking import filtered_ranks, summarise
 from linkcast_train.fitting import Job, fit
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.hardware import prepare_device
+from linkcast_train.learning import learn, leaving_time_to_learn
 from linkcast_train.memory import check_memory
 from linkcast_train.recipes import Plan
 from linkcast_train.rules import rules_for
@@ -31,15 +32,20 @@ _SHARE_OF_RATE = 0.4
 
 
 def update_bundle(bundle: Bundle, graph: Graph, job: Job, epochs: int | None = None) -> Manifest:
-    kept = bundle.rules.renumbered(graph.relations.positions(bundle.graph.relations.ids))
-    rules, members = rules_for(TrainingGraph.of(graph), job.deadline, kept), []
+    moved, trained = graph.relations.positions(bundle.graph.relations.ids), TrainingGraph.of(graph)
+    rules, members = rules_for(trained, job.deadline, bundle.rules.renumbered(moved)), []
+    learned = bundle.learned.renumbered(moved, len(graph.relations))
+    # A refit leaves no fact to learn from, so it keeps what was learned before.
+    end = job.deadline if job.refit else leaving_time_to_learn(job, trained).deadline
     for index, member in enumerate(bundle.members):
         now = time.monotonic()
-        deadline = now + (job.deadline - now) / (len(bundle.members) - index)
+        deadline = now + (end - now) / (len(bundle.members) - index)
         start = WarmStart(member, bundle.graph)
         members.append(fine_tune(start, graph, dataclasses.replace(job, deadline=deadline), epochs))
+    if not job.refit:
+        learned = learn(members, graph, rules, job.deadline, learned)
     served = all_for_training(graph) if job.refit else graph
-    return write_bundle(job.out, served, members, rules, overwrite=job.overwrite)
+    return write_bundle(job.out, served, members, rules, learned, overwrite=job.overwrite)
 
 
 def fine_tune(start: WarmStart, graph: Graph, job: Job, epochs: int | None = None) -> Member:
@@ -65,9 +71,9 @@ def _held_out_metrics(member: Member, graph: Graph) -> dict[str, float]:
     split = Split(graph.splits.max())
     if split == Split.TRAIN:
         return {}
-    encode = Encoder(member.encoder, len(graph.relations), Engine(usable_cores()))
+    every = np.arange(len(graph.entities)), np.arange(len(graph.relations))
     ranks = filtered_ranks(
-        lambda entities, relations: encode(member.table[entities], relations) @ member.table.T,
+        DenseScorer([member], len(graph.relations), *every).score_all,
         graph.facts_of(split),
         graph.index(graph.facts),
         len(graph.entities),

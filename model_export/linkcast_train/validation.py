@@ -1,6 +1,7 @@
 """Measuring a model in training on its validation facts, and keeping the weights that do best."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from linkcast.arrays import Floats, Ints
 from linkcast.ranking import filtered_ranks, summarise
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.models import Model
+from linkcast_train.sharding import Shard
 
 _MOST_FACTS = 3_000
 _FEWEST_FACTS = 500
@@ -18,12 +20,13 @@ _STANDARD_ERRORS = 1.5
 
 
 @torch.no_grad()
-def score_all(model: Model, entities: Ints, relations: Ints) -> Floats:
+def score_all(model: Model, entities: Ints, relations: Ints, shard: Shard | None = None) -> Floats:
     """Every entity's float32 score for each query."""
+    shard = shard or Shard(len(model.table))
     heads, asked = (
         torch.tensor(x, device=model.table.device).long() for x in (entities, relations)
     )
-    scores: Tensor = model(model.table[heads], asked) @ model.table.T
+    scores = shard.all_columns(model(shard.vectors(model.table, heads), asked) @ model.table.T)
     if scores.is_cuda:  # Pinned memory is reused, and takes the copy several times faster.
         scores = torch.empty_like(scores, device="cpu", pin_memory=True).copy_(scores)
     return scores.numpy()
@@ -44,9 +47,8 @@ class Validation:
         if not len(self.facts):
             return np.empty(0)
         model.eval()
-        return filtered_ranks(
-            lambda *query: score_all(model, *query), self.facts, self._known, len(model.table)
-        )
+        score = partial(score_all, model, shard=Shard.of(self._known.entities))
+        return filtered_ranks(score, self.facts, self._known, self._known.entities)
 
 
 @dataclass

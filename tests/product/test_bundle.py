@@ -156,6 +156,7 @@ def test_released_bundles_still_give_their_answers(name):
     folder = Path(__file__).parent / "released"
     expected = json.loads((folder / f"{name}.json").read_text())
     predictor = linkcast.load(folder / name)
-    found = predictor.predict_tail("f0_child0", "sibling_of", filter_known=False)
+    found = predictor.predict_tail("f0_child0", "sibling_of", filter_known=False, rerank=True)
     assert predictor.version == expected["model"]["version"]
-    assert [vars(x) for x in found] == [pytest.approx(x, abs=1e-4) for x in expected["predictions"]]
+    for prediction, stored in zip(found, expected["predictions"], strict=True):
+        assert {x: getattr(prediction, x) for x in stored} == pytest.approx(stored, abs=1e-4)

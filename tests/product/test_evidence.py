@@ -12,18 +12,21 @@ from hypothesis import strategies as st
 
 import linkcast
 from linkcast.evidence import counting
+from linkcast.evidence.adjacency import Adjacency
 from linkcast.evidence.counting import count_rules
+from linkcast.evidence.long_paths import long_paths_between
 from linkcast.evidence.paths import paths_between
+from linkcast.evidence.reach import Reach
+from linkcast.evidence.walks import Walker
 from linkcast.graph.facts import KnownFacts
 from support.graphs import family_facts, write_facts
 from support.processes import run, serving
 
-FACTS = st.sets(
-    st.tuples(st.integers(0, 6), st.integers(0, 1), st.integers(0, 6)), min_size=1, max_size=25
-)
+FACT = st.tuples(st.integers(0, 6), st.integers(0, 1), st.integers(0, 6))
+FACTS = st.sets(FACT, min_size=1, max_size=25)
 
 
-def every_path(facts):
+def every_path(facts, most=3):
     """For each pair of ends: the steps, and the entities between, of each path with no repeats."""
     links, found = defaultdict(list), defaultdict(set)
     for head, relation, tail in facts:
@@ -31,7 +34,7 @@ def every_path(facts):
         links[tail].append((2 * relation + 1, head))
 
     def walk(visited, steps):
-        for step, other in links[visited[-1]] if len(steps) < 3 else ():
+        for step, other in links[visited[-1]] if len(steps) < most else ():
             if other not in visited:
                 found[visited[0], other].add(((*steps, step), visited[1:]))
                 walk((*visited, other), (*steps, step))
@@ -56,6 +59,36 @@ def test_paths(facts):
 
 
 @given(FACTS)
+def test_long_paths(facts):
+    known, expected = KnownFacts(np.array(sorted(facts)), 7, 2), every_path(facts, 5)
+    for ends in ((0, 1), (2, 0), (3, 5)):
+        paths = zip(*long_paths_between(known, *ends), strict=True)
+        found = sorted(tuple(map(unpadded, x)) for x in paths)
+        assert found == sorted(x for x in expected[ends] if len(x[0]) > 3)
+
+
+@given(st.sets(FACT, min_size=1, max_size=12))
+def test_walks_reach_what_each_rule_s_paths_do(facts):
+    rows = np.array(sorted(facts))
+    known, paths = KnownFacts(rows, 7, 2), every_path(facts)
+    rules = count_rules(rows, known, range(2)).shown()
+    both = rules.both_ways()
+    confidences = {
+        (x[0], unpadded(x[1:4])): y for x, y in zip(both.rows, both.confidence, strict=True)
+    }
+    entities, relations = np.divmod(np.arange(28), 4)
+    reach = Reach(Walker(rules, Adjacency(known)).walk(entities, relations), 28, 7)
+    expected = np.zeros((28, 7, 4))
+    for (start, end), found in paths.items():
+        for (steps, _), relation in itertools.product(found, range(4)):
+            expected[4 * start + relation, end, len(steps) - 1] += confidences.get(
+                (relation, steps), 0
+            )
+    sums = reach.features(np.tile(np.arange(7), (28, 1)))[..., 5:9]
+    assert sums == pytest.approx(expected, abs=1e-5)
+
+
+@given(FACTS)
 def test_on_a_small_graph_every_rule_is_found_and_counted_exactly(facts):
     pairs_of_body, expected = defaultdict(set), {}
     for pair, paths in every_path(facts).items():
@@ -67,7 +100,7 @@ def test_on_a_small_graph_every_rule_is_found_and_counted_exactly(facts):
         if len(cases & true) >= 2 and body != (2 * relation,):
             expected[2 * relation, body] = len(cases & true), len(cases)
     rows = np.array(sorted(facts))
-    rules = count_rules(rows, KnownFacts(rows, 7, 2), range(2))
+    rules = count_rules(rows, KnownFacts(rows, 7, 2), range(2)).shown()
     assert {(x[0], unpadded(x[1:4])): (x[4], x[5]) for x in rules.rows.tolist()} == expected
 
 
@@ -80,7 +113,7 @@ def test_a_sample_around_a_hub_estimates_the_confidence_and_a_deadline_ends_the_
     rows = np.array(facts)
     known = KnownFacts(rows, 401, 2)
     rules = count_rules(rows, known, [1])
-    (rule,) = np.flatnonzero((rules.bodies == [0, 1, -1]).all(axis=1))
+    (rule,) = np.flatnonzero((rules.bodies == [0, 1, -1, -1, -1]).all(axis=1))
     assert rules.rows[rule, -1] <= counting._MOST_WALKS
     assert rules.confidence[rule] == pytest.approx(0.3, abs=0.03)
     assert not len(count_rules(rows, known, [1], deadline=time.monotonic() - 1))

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from linkcast.arrays import Bools, Floats
+from linkcast.evidence.learned import Learned
 from linkcast.evidence.rules import Rules
 from linkcast.graph.graph import Graph
 
@@ -48,6 +49,7 @@ class Bundle:
     graph: Graph
     members: list[Member]
     rules: Rules = field(default_factory=Rules)
+    learned: Learned = field(default_factory=Learned)
 
 
 def agree(found: Floats, expected: Floats) -> Bools:

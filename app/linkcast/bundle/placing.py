@@ -12,6 +12,7 @@ from pathlib import Path
 
 from linkcast.bundle.manifest import MANIFEST, read_manifest
 from linkcast.errors import BundleError, InputError, LinkcastError
+from linkcast.files import flush
 
 
 def check_target(target: Path, *, overwrite: bool) -> None:
@@ -43,14 +44,6 @@ def staged(target: Path, *, overwrite: bool) -> Iterator[Path]:
             kept = folder.rename(target.with_name(f"{target.name}-{secrets.token_hex(4)}"))
             raise LinkcastError(f"{error} The new bundle is at {kept}.") from error
         flush(target.parent)
-
-
-def flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _check_replaceable(target: Path, *, overwrite: bool) -> None:

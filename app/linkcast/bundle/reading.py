@@ -1,5 +1,7 @@
 """Opening a bundle, with every file verified."""
 
+import dataclasses
+import hashlib
 import io
 import math
 import mmap
@@ -14,8 +16,10 @@ from numpy.typing import NDArray
 
 from linkcast.bundle import manifest as layout
 from linkcast.bundle.contents import Bundle, Member, Replay
+from linkcast.bundle.learned_files import unpacked
 from linkcast.bundle.manifest import FileRecord, Manifest, read_manifest, sha256
 from linkcast.errors import BundleError
+from linkcast.evidence.learned import Learned
 from linkcast.evidence.rules import Rules
 from linkcast.graph.graph import Graph
 from linkcast.graph.vocabulary import Vocabulary
@@ -49,20 +53,23 @@ def _read_files(path: Path, manifest: Manifest, mapped: bool) -> Bundle:
             raise BundleError(f"{path / layout.MANIFEST}: damaged: it does not list {name}.")
         return files[name]
 
-    declared, rules = {}, Rules()
-    if manifest.format_version > 1:
-        declared, rules = (
-            orjson.loads(content(layout.DECLARED)),
-            Rules(_array(content(layout.RULES))),
-        )
     graph = Graph(
         Vocabulary(**orjson.loads(content(layout.ENTITIES))),
         Vocabulary(**orjson.loads(content(layout.RELATIONS))),
         _array(content(layout.FACTS)),
         _array(content(layout.SPLITS)),
-        tuple(declared.get("symmetric", ())),
-        declared.get("target"),
     )
+    rules, learned = Rules(), Learned()
+    if manifest.format_version > 1:
+        declared = orjson.loads(content(layout.DECLARED))
+        graph = dataclasses.replace(
+            graph,
+            symmetric=tuple(declared["symmetric"]),
+            target=declared["target"],
+            negatives=_array(content(layout.NEGATIVES)),
+        )
+        rules = Rules(_array(content(layout.RULES)))
+        learned = unpacked(content(layout.LEARNED), content(layout.LEARNED_ARRAYS))
     members = [
         Member(
             record.settings,
@@ -83,7 +90,7 @@ def _read_files(path: Path, manifest: Manifest, mapped: bool) -> Bundle:
         if not fits or np.any((answers < 0) | (answers >= rows)):
             table = path / layout.member_file(index, layout.TABLE)
             raise BundleError(f"{table}: does not fit the bundle's entities or stored answers.")
-    return Bundle(bundle_name(path), manifest.version, graph, members, rules)
+    return Bundle(bundle_name(path), manifest.version, graph, members, rules, learned)
 
 
 def _verified(path: Path, record: FileRecord, mapped: bool) -> memoryview:
@@ -95,13 +102,16 @@ def _verified(path: Path, record: FileRecord, mapped: bool) -> memoryview:
         with path.open("rb") as file:
             if mapped:
                 content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+                # Not through the map, which would bring all of the file into this process.
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
             else:
                 # Not from malloc, so that a replaced model's memory goes back to the system.
                 content = memoryview(mmap.mmap(-1, size, mmap.MAP_PRIVATE))
                 file.readinto(content)
+                digest = sha256(content)
     except OSError as error:
         raise BundleError(f"{path}: {error.strerror}.") from error
-    if sha256(content) != record.sha256:
+    if digest != record.sha256:
         raise BundleError(f"{path}: damaged: its content does not match its checksum.")
     return content
 

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from linkcast.bundle import manifest as layout
 from linkcast.bundle.contents import Member
+from linkcast.bundle.learned_files import packed
 from linkcast.bundle.manifest import FileRecord, Manifest, MemberRecord
 from linkcast.bundle.placing import staged
+from linkcast.evidence.learned import Learned
 from linkcast.evidence.rules import Rules
 from linkcast.graph.graph import Graph
 from linkcast.graph.vocabulary import Vocabulary
@@ -26,6 +28,7 @@ def write_bundle(
     graph: Graph,
     members: Sequence[Member],
     rules: Rules | None = None,
+    learned: Learned | None = None,
     *,
     overwrite: bool = False,
 ) -> Manifest:
@@ -34,9 +37,11 @@ def write_bundle(
         layout.RELATIONS: _names(graph.relations),
         layout.FACTS: np.ascontiguousarray(graph.facts, dtype="<i4"),
         layout.SPLITS: np.ascontiguousarray(graph.splits, dtype="u1"),
+        layout.NEGATIVES: np.ascontiguousarray(graph.negatives, dtype="<i4"),
         layout.RULES: np.ascontiguousarray((rules or Rules()).rows, dtype="<i4"),
         layout.DECLARED: orjson.dumps({"symmetric": graph.symmetric, "target": graph.target}),
     }
+    contents[layout.LEARNED], contents[layout.LEARNED_ARRAYS] = packed(learned or Learned())
     for index, member in enumerate(members):
         own: dict[str, Content] = {
             layout.ENCODER: member.encoder,

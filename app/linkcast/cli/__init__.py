@@ -17,8 +17,10 @@ from linkcast.cli import (
     explain,
     inspect,
     predict,
+    report,
     score,
     serve,
+    storage,
     train,
     tune,
     update,
@@ -38,6 +40,7 @@ for command in (
     inspect.inspect,
     train.train,
     evaluate.evaluate,
+    report.report,
     predict.predict,
     explain.explain,
     score.score,
@@ -47,6 +50,8 @@ for command in (
     tune.tune,
     ensemble.ensemble,
     embeddings.embeddings,
+    storage.publish,
+    storage.fetch,
     doctor.doctor,
 ):
     app.command()(command)

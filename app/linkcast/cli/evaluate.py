@@ -25,6 +25,10 @@ def evaluate(
     split: Annotated[
         Literal["test", "valid"], typer.Option(help="Which of the bundle's facts to rank.")
     ] = "test",
+    rerank: options.Rerank = False,
+    calibration: Annotated[
+        bool, typer.Option("--calibration", help="Also check confidence and probability.")
+    ] = False,
     by_relation: Annotated[
         bool, typer.Option("--by-relation", help="Add a line for each relation.")
     ] = False,
@@ -49,7 +53,9 @@ def evaluate(
         from linkcast.graph.reading import read_facts_of
 
         facts = read_facts_of(opened.graph, test, columns)
-    report = evaluation.evaluate(opened, facts, relations=predict_relations)
+    report = evaluation.evaluate(
+        opened, facts, relations=predict_relations, rerank=rerank, calibration=calibration
+    )
     if as_json:
         print_json(report)
         return
@@ -67,12 +73,25 @@ def evaluate(
     )
     if predict_relations:
         print(f"\nRelation accuracy, unfiltered: {report['relation_prediction']['accuracy']:.4f}")
+    if report.get("reranked") is False:
+        print("\nThe bundle kept no ranker, so the order is the plain one.")
+    if calibration:
+        _print_calibration(report["calibration"], opened.learned.note)
     if by_relation:
         print()
         print_table(
             ["facts", "MRR", "tail MRR", "head MRR", "popularity MRR", "Hits@10", "relation"],
             map(_relation_row, sorted(report["by_relation"], key=lambda row: -row["facts"])),
         )
+
+
+def _print_calibration(checks: dict[str, Any], note: str | None) -> None:
+    if note:
+        print(f"\nNo confidence or probability: {note}.")
+    for name, check in ((name, check) for name, check in checks.items() if check):
+        accuracy = f", accuracy {check['accuracy']:.4f}" if name == "probability" else ""
+        print(f"\n{name.capitalize()}: calibration error {check['error']:.4f}{accuracy}")
+        print_table(["examples", "said", "seen"], (list(row.values()) for row in check["bins"]))
 
 
 def _relation_row(row: dict[str, Any]) -> list[object]:

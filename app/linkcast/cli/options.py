@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 
 from linkcast.engine import DeviceName
+from linkcast.errors import InputError
+from linkcast.machine import torchrun_place
 
 Bundle = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A folder that `train` wrote.")]
 Out = Annotated[Path, typer.Option(metavar="BUNDLE", help="The folder to write.")]
@@ -55,9 +57,17 @@ ExcludeRelations = Annotated[
     list[str] | None,
     typer.Option("--exclude-relation", help="Leave out what this already links; may be repeated."),
 ]
+Rerank = Annotated[
+    bool, typer.Option("--rerank", help="Reorder the best candidates by evidence in the graph.")
+]
 OUT_FILE = typer.Option(metavar="FILE", help="A .csv, .tsv, .jsonl or .parquet file to write.")
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what --out names.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
+
+
+def refuse_torchrun(what: str) -> None:
+    if torchrun_place()[1] > 1:
+        raise InputError(f"{what} runs in one process, so start it without torchrun.")
 
 
 def deadline_after(seconds: float | None) -> float:

@@ -1,6 +1,7 @@
 """Printing results."""
 
 import json
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -11,6 +12,9 @@ from linkcast.logs import printable
 
 if TYPE_CHECKING:
     from linkcast.bundle.manifest import Manifest
+    from linkcast.predictor import Predictor
+
+logger = logging.getLogger(__name__)
 
 
 def print_json(result: object) -> None:
@@ -26,6 +30,14 @@ def print_written(out: Path, manifest: "Manifest") -> None:
 def print_screened(out: Path, rows: int, faults: int) -> None:
     note = f"; {faults:,} of them have an error in place of an answer" if faults else ""
     print(printable(f"Wrote {out} (for {rows:,} rows{note})."))
+
+
+def print_missing(model: "Predictor", *, rerank: bool = False) -> None:
+    """Say why a column of a table may be empty."""
+    if not model.details.is_calibrated or model.learned.only is not None:
+        logger.warning("%s", model.note)
+    if rerank and not model.details.has_ranker:
+        logger.warning("The bundle kept no ranker, so the order is the plain one.")
 
 
 def print_evidence(head: str, evidence: Sequence[Evidence]) -> None:

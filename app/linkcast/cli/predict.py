@@ -5,8 +5,14 @@ import typer
 
 import linkcast
 from linkcast.cli import options
-from linkcast.cli.output import print_evidence, print_json, print_screened, print_table
-from linkcast.cli.serve import Device, Search
+from linkcast.cli.output import (
+    print_evidence,
+    print_json,
+    print_missing,
+    print_screened,
+    print_table,
+)
+from linkcast.cli.serve import Device, Ray, Search, Shards
 from linkcast.logs import printable
 
 
@@ -28,10 +34,13 @@ def predict(
     include_known: Annotated[
         bool, typer.Option("--include-known", help="Keep facts that were in the data.")
     ] = False,
+    rerank: options.Rerank = False,
     explain: Annotated[bool, typer.Option("--explain", help="Add paths of known facts.")] = False,
     columns: options.Columns = None,
     search: Search = "auto",
     device: Device = "auto",
+    ray: Ray = None,
+    shards: Shards = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
@@ -41,35 +50,45 @@ def predict(
     if (queries is None) != (out is None) or (queries and as_json):
         raise typer.BadParameter("--queries and --out go together, and without --json")
     asked: dict[str, Any] = {"k": k, "types": types or None, "filter_known": not include_known}
-    asked["exclude_relations"] = exclude_relations or None
-    asked["explain"] = explain
+    asked |= {"exclude_relations": exclude_relations or None, "explain": explain, "rerank": rerank}
     if queries and out:
         from linkcast.screening import screens, streaming, tables, writing
 
         writing.check_out(out, overwrite=overwrite)
-        model = linkcast.load(bundle, search=search, device=device)
+        model = linkcast.load(bundle, search=search, device=device, ray=ray, shards=shards)
         screen = screens.predicting(model, queries, columns, tables.Asking(relation, asked))
+        print_missing(model, rerank=rerank)
         print_screened(out, *streaming.stream(screen, queries, out))
         return
     if relation is None:
         raise typer.BadParameter("give --relation")
     # No faster search repays its preparation in one query.
-    model = linkcast.load(bundle, search="flat", device="cpu" if device == "auto" else device)
-    ask = model.predict_head if head is None else model.predict_tail
-    predictions = ask(head or tail or "", relation, **asked)
+    device = "cpu" if device == "auto" else device
+    model = linkcast.load(bundle, search="flat", device=device, ray=ray, shards=shards)
+    from linkcast.predictor import raised
+    from linkcast.queries import HeadQuery, TailQuery, checking
+
+    with checking():
+        query = (
+            HeadQuery(tail=tail or "", relation=relation, **asked)
+            if head is None
+            else TailQuery(head=head, relation=relation, **asked)
+        )
+    predictions, remarks = raised(model.answer([query])[0]), model.remarks(query)
     if as_json:
         name = {"name": model.name, "version": model.version}
-        print_json({"model": name, "predictions": predictions})
-    else:
-        print_table(
-            ["rank", "score", "entity", "label", "known" if include_known else ""],
-            ([x.rank, x.score, x.entity, x.label, "yes" if x.known else ""] for x in predictions),
-        )
-        entities = model.graph.entities
-        for x in (x for x in predictions if isinstance(x, linkcast.ExplainedPrediction)):
-            print(
-                "\n" + printable(f"{x.rank}. {x.label}") + ("" if x.evidence else ": no evidence.")
-            )
-            if x.evidence:
-                start = x.entity if head is None else entities.ids[entities.find(head, "head")]
-                print_evidence(start, x.evidence)
+        print_json({"model": name, "predictions": predictions, **remarks})
+        return
+    if "note" in remarks or remarks.get("reranked") is False:
+        print_missing(model, rerank=rerank)
+    shown = ["rank", "score", *["confidence"] * ("note" not in remarks), "entity", "label"]
+    print_table(
+        [*shown, "known" if include_known else ""],
+        ([*(getattr(x, name) for name in shown), "yes" if x.known else ""] for x in predictions),
+    )
+    entities = model.graph.entities
+    for x in (x for x in predictions if isinstance(x, linkcast.ExplainedPrediction)):
+        print("\n" + printable(f"{x.rank}. {x.label}") + ("" if x.evidence else ": no evidence."))
+        if x.evidence:
+            start = x.entity if head is None else entities.ids[entities.find(head, "head")]
+            print_evidence(start, x.evidence)

@@ -5,8 +5,8 @@ import typer
 
 import linkcast
 from linkcast.cli import options
-from linkcast.cli.output import print_screened
-from linkcast.cli.serve import Device
+from linkcast.cli.output import print_missing, print_screened
+from linkcast.cli.serve import Device, Ray, Shards
 
 
 def score(
@@ -16,14 +16,20 @@ def score(
     direction: Annotated[
         Literal["tail", "head"], typer.Option(help="tail scores (h, r, ?) and head (?, r, t).")
     ] = "tail",
+    base_rate: Annotated[
+        float, typer.Option(help="The share of the triples that you expect to be true.")
+    ] = 0.5,
     columns: options.Columns = None,
     device: Device = "auto",
+    ray: Ray = None,
+    shards: Shards = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score a file of triples."""
     from linkcast.screening import screens, streaming, writing
 
     writing.check_out(out, overwrite=overwrite)
-    model = linkcast.load(bundle, search="flat", device=device)
-    screen = screens.scoring(model, triples, columns, direction)
+    model = linkcast.load(bundle, search="flat", device=device, ray=ray, shards=shards)
+    screen = screens.scoring(model, triples, columns, direction, base_rate)
+    print_missing(model)
     print_screened(out, *streaming.stream(screen, triples, out))

@@ -23,6 +23,11 @@ Search = Annotated[
     SearchName, _option("search", "auto and flat give the same answers; approximate may miss 1%.")
 ]
 Device = Annotated[DeviceName, _option("device", "auto takes a GPU if the gpu extra finds one.")]
+Ray = Annotated[
+    str | None,
+    _option("ray", "A Ray cluster to hold the table; local starts one.", metavar="ADDRESS"),
+]
+Shards = Annotated[int | None, _option("shards", "With --ray: how many parts the table has.")]
 
 
 def serve(
@@ -39,6 +44,8 @@ def serve(
     workers: Annotated[int, _option("workers", "Processes.", min=1, max=256)] = Settings.workers,
     search: Search = Settings.search,
     device: Device = Settings.device,
+    ray: Ray = None,
+    shards: Shards = None,
     redis_url: Annotated[str | None, _option("redis-url", "A cache for replicas to share.")] = None,
     redis_ttl: Annotated[
         int, _option("redis-ttl", "Seconds that Redis keeps an answer.", min=1, max=10**9)

@@ -1,3 +1,4 @@
+import logging
 import signal
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +8,7 @@ import typer
 from linkcast.cli import options
 from linkcast.cli.output import print_written
 from linkcast.extras import require
+from linkcast.machine import torchrun_place
 
 
 def train(
@@ -33,6 +35,10 @@ def train(
 ) -> None:
     """Train a model on facts and write it as a bundle."""
     deadline = options.deadline_after(time_limit)
+    if refit:
+        options.refuse_torchrun("--refit")
+    if torchrun_place()[0]:
+        logging.disable(logging.WARNING)  # The first process reports for all.
     require("cpu", "train")
     from linkcast.bundle.placing import check_target
     from linkcast_train.recipes import GraphOptions, given_values, plan_run

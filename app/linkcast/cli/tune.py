@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from linkcast.cli import options
-from linkcast.errors import InputError
 from linkcast.extras import require
+from linkcast.files import check_writable
 from linkcast.logs import printable
 
 
@@ -30,16 +30,16 @@ def tune(
 ) -> None:
     """Search for settings on the validation facts, and write them for `train --config`."""
     deadline = options.deadline_after(time_limit)
+    options.refuse_torchrun("tune")
     require("cpu", "train")
     from linkcast_train.recipes import GraphOptions, given_values, plan_run
 
-    if out.is_dir() or (out.exists() and not overwrite):
-        raise InputError(f"{out} exists. Choose another --out, or pass --overwrite for a file.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    check_writable(out, overwrite=overwrite)
     given = given_values(config, model=model, loss=loss, dim=dim, seed=seed)
     plan = plan_run(data, GraphOptions(columns, symmetric or (), target), given)
 
     from linkcast_train.tuning import tune_settings
 
-    out.parent.mkdir(parents=True, exist_ok=True)
     mrr = tune_settings(plan, set(given), out, device, deadline)
     print(printable(f"Wrote {out} (validation MRR {mrr:.3f})."))

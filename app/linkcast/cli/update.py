@@ -33,6 +33,7 @@ def update(
     deadline = options.deadline_after(time_limit)
     if not (new_facts or retract or refit):
         raise typer.BadParameter("give NEW_FACTS, --retract or --refit")
+    options.refuse_torchrun("update")
     require("cpu", "train")
     from linkcast.bundle.placing import check_target
     from linkcast.bundle.reading import read_bundle

@@ -69,4 +69,4 @@ def _show_request(url: str) -> None:
     body = shlex.quote(json.dumps(_EXAMPLE))
     print("In another terminal, ask which other languages Switzerland might speak:\n")
     print(f"  curl -s {url}/predict/tail -H 'Content-Type: application/json' -d {body}\n")
-    print("Ctrl-C stops the service.", flush=True)
+    print(f"Or open the explorer at {url}/ (Ctrl-C stops the service).", flush=True)

@@ -7,8 +7,9 @@ from collections.abc import Collection
 import numpy as np
 
 from linkcast.arrays import Ints
-from linkcast.evidence.paths import paths_between
-from linkcast.evidence.rules import STEPS, Rules, body_keys
+from linkcast.evidence.long_paths import long_paths_between
+from linkcast.evidence.paths import Paths, paths_between
+from linkcast.evidence.rules import STEPS, Rules
 from linkcast.graph.facts import KnownFacts, directed
 
 # For all relations together, and the least and most that one of them gets.
@@ -19,6 +20,8 @@ _MOST_HEADS = 1_000
 _MOST_WALKS = 6_000
 _LEAST_SUPPORT = 2
 _LEAST_CONFIDENCE = 0.01
+# With fewer facts for each entity, many facts have no short path between their ends.
+_SPARSE = 5
 
 
 def count_rules(
@@ -35,12 +38,13 @@ def count_rules(
         int(np.clip(total // max(len(relations), 1), least, most))
         for total, least, most in (_SAMPLED_FACTS, _TRIED_RULES)
     )
+    is_sparse = len(facts) < _SPARSE * known.entities
     for done, relation in enumerate(relations):
         now, random = time.monotonic(), np.random.default_rng(0)
         allowed = (deadline - now) / (len(relations) - done)
         own = random.permutation(facts[slice(*facts[:, 1].searchsorted([relation, relation + 1]))])
         asked = directed(relation, for_head=False)
-        bodies = _promising_bodies(known, own[:sampled], symmetric, now + allowed / 2)
+        bodies = _promising_bodies(known, own[:sampled], symmetric, is_sparse, now + allowed / 2)
         heads = np.sort(random.permutation(np.unique(own[:, 0]))[:_MOST_HEADS])
         for body in bodies[:tried]:
             if time.monotonic() > now + allowed:
@@ -54,14 +58,19 @@ def count_rules(
 
 
 def _promising_bodies(
-    known: KnownFacts, facts: Ints, symmetric: Collection[int], deadline: float
+    known: KnownFacts, facts: Ints, symmetric: Collection[int], is_sparse: bool, deadline: float
 ) -> Ints:
     """The steps of paths between these facts' ends, first those that a random walk would take."""
     found, chances = [np.empty((0, STEPS), dtype=np.int64)], [np.empty(0)]
     for head, relation, tail in facts.tolist():
         if time.monotonic() > deadline:
             break
-        steps, through = paths_between(known, head, tail)
+        steps, through = _padded(paths_between(known, head, tail))
+        if is_sparse and np.all(steps[:, 0] // 2 == relation) and np.all(steps[:, 1] < 0):
+            steps, through = map(
+                np.concatenate,
+                zip((steps, through), long_paths_between(known, head, tail), strict=True),
+            )
         # A symmetric relation's step is the same either way, and needs one rule.
         kept = ~((steps % 2 == 1) & np.isin(steps // 2, list(symmetric))).any(axis=1)
         kept &= (steps[:, 0] != 2 * relation) | (steps[:, 1] >= 0)  # Not the fact itself.
@@ -71,10 +80,16 @@ def _promising_bodies(
         found.append(steps)
         chances.append(1 / choices.prod(axis=1, dtype=float))
     bodies = np.concatenate(found)
-    _, first, which = np.unique(body_keys(bodies), True, True)
+    as_bytes = bodies.astype(">i4").view(f"V{4 * STEPS}")[:, 0]
+    _, first, which = np.unique(as_bytes, True, True)
     merits = np.bincount(which, np.concatenate(chances))
     best: Ints = bodies[first[np.argsort(-merits, kind="stable")]]
     return best
+
+
+def _padded(paths: Paths) -> Paths:
+    room = np.full((len(paths.steps), STEPS - paths.steps.shape[1]), -1)
+    return Paths(*(np.concatenate([part, room], axis=1) for part in paths))
 
 
 def _linked_pairs(

@@ -59,7 +59,7 @@ class Explainer:
 
 
 def _rules_of(rules: Rules, directed_relations: int, relation: int) -> _RulesOfRelation:
-    own = Rules(rules.rows[rules.rows[:, 0] == relation])
+    own = Rules(rules.rows[rules.rows[:, 0] == relation]).shown()
     own = Rules(own.rows[np.argsort(body_keys(own.bodies))])
     longest, every = own.bodies[own.bodies[:, -1] >= 0], np.arange(directed_relations)
     first, last = (np.isin(every, longest[:, place]) for place in (0, -1))

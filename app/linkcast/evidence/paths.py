@@ -38,7 +38,7 @@ def paths_between(
     leaving, arriving = (
         x.only((x.others != head) & (x.others != tail)) for x in (leaving, arriving)
     )
-    a, b = _meetings(leaving.others, arriving.others)
+    a, b = meetings(leaving.others, arriving.others)
     two = leaving.relations[a], arriving.relations[b] ^ 1, -1, leaving.others[a], -1
     if first is not None and last is not None:
         leaving = leaving.only(first[leaving.relations])
@@ -59,7 +59,7 @@ def _three_steps(known: KnownFacts, ours: _Links, theirs: _Links) -> tuple[Ints,
     order = np.argsort(degrees, kind="stable")
     ours = ours.only(order[np.cumsum(degrees[order]) <= _MOST_FACTS])
     owners, relations, reached = known.links_of_each(ours.others)
-    a, b = _meetings(reached, theirs.others)
+    a, b = meetings(reached, theirs.others)
     kept = reached[a] != ours.others[owners[a]]
     a, b = a[kept], b[kept]
     return (
@@ -71,7 +71,7 @@ def _three_steps(known: KnownFacts, ours: _Links, theirs: _Links) -> tuple[Ints,
     )
 
 
-def _meetings(ours: Ints, theirs: Ints) -> tuple[Ints, Ints]:
+def meetings(ours: Ints, theirs: Ints) -> tuple[Ints, Ints]:
     """Every pair of places at which the two arrays hold the same entity."""
     order = np.argsort(theirs, kind="stable")
     shared = np.flatnonzero(np.isin(ours, theirs, kind="table"))

@@ -10,7 +10,7 @@ import numpy as np
 from linkcast.arrays import Ints
 from linkcast.errors import DataError, NameLookupError
 from linkcast.graph.columns import Table
-from linkcast.graph.facts import distinct_facts, pack
+from linkcast.graph.facts import distinct_facts, pack, renumbered
 from linkcast.graph.graph import Graph, Split
 from linkcast.graph.reading import read_files
 from linkcast.graph.vocabulary import Vocabulary
@@ -78,11 +78,12 @@ def _union(old: Vocabulary, new: Vocabulary) -> Vocabulary:
 def _moved(graph: Graph, entities: Vocabulary, relations: Vocabulary) -> Graph:
     """The same facts, numbered by other vocabularies, which hold all the names in them."""
     places = entities.positions(graph.entities.ids), relations.positions(graph.relations.ids)
-    facts = np.stack([places[end % 2][graph.facts[:, end]] for end in range(3)], axis=1)
+    facts, false = (renumbered(x, *places) for x in (graph.facts, graph.negatives))
     symmetric = places[1][list(graph.symmetric)]
     target = -1 if graph.target is None else int(places[1][graph.target])
     kept = tuple(symmetric[symmetric >= 0].tolist())
-    return Graph(entities, relations, facts, graph.splits, kept, None if target < 0 else target)
+    named = None if target < 0 else target
+    return Graph(entities, relations, facts, graph.splits, kept, named, false)
 
 
 def _with_facts(graph: Graph, facts: Ints, splits: Ints) -> Graph:

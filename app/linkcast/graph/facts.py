@@ -41,6 +41,14 @@ def distinct_facts(rows: Ints, entities: int, relations: int) -> tuple[Ints, Int
     return first, group
 
 
+def renumbered(rows: Ints, entities: Ints, relations: Ints) -> Ints:
+    """Triples at these new positions, less any at -1. Further columns are kept."""
+    moved = rows.copy()
+    for end, positions in enumerate((entities, relations, entities)):
+        moved[:, end] = positions[rows[:, end]]
+    return moved if moved.min(initial=0) >= 0 else moved[(moved >= 0).all(axis=1)]
+
+
 def with_mirrors(facts: Ints, symmetric: Sequence[int]) -> Ints:
     """These distinct facts, and the mirrors that they lack."""
     if not symmetric:
@@ -55,9 +63,9 @@ class KnownFacts:
     """The known answers of every (entity, directed relation), in one sorted array."""
 
     def __init__(self, facts: Ints, entities: int, relations: int) -> None:
-        self._entities = entities
-        self._directed = 2 * relations
-        self._keys = pack(both_directions(facts), entities, self._directed)
+        self.entities = entities
+        self.directed = 2 * relations
+        self._keys = pack(both_directions(facts), entities, self.directed)
         self._keys.sort()
 
     def contains(self, entities: Ints, relations: Ints, answers: Ints) -> Bools:
@@ -71,7 +79,7 @@ class KnownFacts:
 
     def answers_of_each(self, entities: Ints, relations: Ints) -> list[Ints]:
         first, keys = self._first_key(entities, relations), self._keys
-        starts, ends = keys.searchsorted(first), keys.searchsorted(first + self._entities)
+        starts, ends = keys.searchsorted(first), keys.searchsorted(first + self.entities)
         spans = zip(first.tolist(), starts.tolist(), ends.tolist(), strict=True)
         return [keys[start:end] - key for key, start, end in spans]
 
@@ -79,10 +87,10 @@ class KnownFacts:
         """The place of each query's first answer, for `answers_at`, and how many it has."""
         first = self._first_key(entities, relations)
         starts = self._keys.searchsorted(first)
-        return starts, self._keys.searchsorted(first + self._entities) - starts
+        return starts, self._keys.searchsorted(first + self.entities) - starts
 
-    def answers_at(self, places: Ints) -> Ints:
-        return self._keys[places] % self._entities
+    def answers_at(self, places: Ints | slice) -> Ints:
+        return self._keys[places] % self.entities
 
     def links(self, entity: int) -> tuple[Ints, Ints]:
         """The directed relation and the other end of each fact of one entity, in that order."""
@@ -92,7 +100,7 @@ class KnownFacts:
         """As `links`, after the place in `entities` that each belongs to."""
         counts = self.degrees(entities)
         keys = self._keys[concatenated_ranges(self._starts[entities], counts)]
-        relations, others = np.divmod(keys % (self._directed * self._entities), self._entities)
+        relations, others = np.divmod(keys % (self.directed * self.entities), self.entities)
         return np.arange(len(entities)).repeat(counts), relations, others
 
     def degrees(self, entities: Ints) -> Ints:
@@ -100,21 +108,22 @@ class KnownFacts:
 
     def queries(self) -> tuple[Ints, Ints]:
         """The entity and directed relation of each distinct query that has an answer."""
-        return np.divmod(np.unique(self._keys // self._entities), self._directed)
+        return np.divmod(self._distinct_queries(), self.directed)
 
     def sample_queries(self, count: int) -> tuple[Ints, Ints]:
         """Up to `count` of `queries`, always the same ones, in no order."""
-        is_first = np.diff(self._keys // self._entities, prepend=-1) > 0
-        firsts = np.flatnonzero(is_first)
-        chosen = np.random.default_rng(0).choice(firsts, min(count, len(firsts)), replace=False)
-        return np.divmod(self._keys[chosen] // self._entities, self._directed)
+        every = self._distinct_queries()
+        chosen = np.random.default_rng(0).choice(every, min(count, len(every)), replace=False)
+        return np.divmod(chosen, self.directed)
+
+    def _distinct_queries(self) -> Ints:
+        keys: Ints = self._keys // self.entities
+        return keys[np.diff(keys, prepend=-1) > 0]
 
     @cached_property
     def _starts(self) -> Ints:
         """The place of each entity's first key, and then the end."""
-        return self._keys.searchsorted(
-            np.arange(self._entities + 1) * self._directed * self._entities
-        )
+        return self._keys.searchsorted(np.arange(self.entities + 1) * self.directed * self.entities)
 
     def _first_key(self, entities: Ints, relations: Ints) -> Ints:
-        return (entities.astype(np.int64) * self._directed + relations) * self._entities
+        return (entities.astype(np.int64) * self.directed + relations) * self.entities

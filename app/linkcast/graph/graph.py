@@ -1,6 +1,6 @@
 """A graph: its names, its distinct facts and the split that each fact belongs to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
@@ -28,6 +28,8 @@ class Graph:
     symmetric: tuple[int, ...] = ()
     # The one relation that training is validated on, if there is one.
     target: int | None = None
+    # Triples known to be false, each followed by its split.
+    negatives: Ints = field(default_factory=lambda: np.empty((0, 4), dtype=np.int32))
 
     def find(self, head: str, relation: str, tail: str) -> tuple[int, int, int]:
         find = self.entities.find
@@ -40,6 +42,10 @@ class Graph:
 
     def facts_of(self, *splits: Split) -> Ints:
         return self.facts[np.isin(self.splits, splits)]
+
+    def negatives_of(self, split: Split) -> Ints:
+        rows: Ints = self.negatives[self.negatives[:, 3] == split, :3]
+        return rows
 
     def index(self, facts: Ints) -> KnownFacts:
         """Of these facts and their mirrors."""

@@ -18,6 +18,7 @@ from linkcast.graph.graph import Graph, Split
 from linkcast.graph.numbering import FactReader
 from linkcast.graph.sources import find_sources
 from linkcast.graph.splitting import split_graph
+from linkcast.graph.vocabulary import Vocabulary
 
 logger = logging.getLogger(__name__)
 
@@ -93,7 +94,23 @@ def read_files(data: Sequence[Path], columns: str | None, base: Graph | None = N
     if leaked:
         logger.warning("%d held-out facts are also in an earlier split, which keeps them.", leaked)
     graph = Graph(entities, relations, rows[first], given[first])
+    false = [_negatives(graph, path, split, columns) for path, split in sources.negatives]
+    graph = dataclasses.replace(graph, negatives=np.concatenate([graph.negatives, *false]))
     return Reading(graph, sources.keeps_split, len(rows) - len(first), leaked, +reader.left_out)
+
+
+def _negatives(graph: Graph, path: Path, split: Split, columns: str | None) -> Ints:
+    """Distinct, and by id. A model cannot score a name that is in no fact."""
+    names, parts = (graph.entities, graph.relations, graph.entities), [graph.negatives[:, :3]]
+    for block in Table(path, columns=columns).blocks():
+        parts.append(np.stack(list(map(Vocabulary.positions, names, block.columns)), axis=1))
+    rows = np.concatenate(parts)
+    usable = np.unique(rows[(rows >= 0).all(axis=1)], axis=0)
+    if len(rows) and not len(usable):
+        raise DataError(f"{path}: none of its triples has the ids and the columns of the facts.")
+    if unknown := np.count_nonzero((rows < 0).any(axis=1)):
+        logger.warning("%s: left out %d triples with a name that is in no fact.", path, unknown)
+    return np.insert(usable, 3, split, axis=1)
 
 
 def read_facts_of(graph: Graph, path: Path, columns: str | None = None) -> Ints:

@@ -23,7 +23,7 @@ _SPLITS = {
     "dev": Split.VALID,
     "test": Split.TEST,
 }
-_NOT_FACTS = {"valid_negatives", "test_negatives"}
+_NEGATIVES = {f"{name}_negatives": split for name, split in _SPLITS.items() if split}
 _PROSE = {"readme", "license", "licence", "notice"}
 _NODE_WORDS = {"node", "nodes", "vertex", "vertices", "entities"}
 
@@ -31,6 +31,7 @@ _NODE_WORDS = {"node", "nodes", "vertex", "vertices", "entities"}
 @dataclass
 class Sources:
     facts: list[tuple[Path, Split]] = field(default_factory=list)
+    negatives: list[tuple[Path, Split]] = field(default_factory=list)
     entities: list[Path] = field(default_factory=list)
     relations: list[Path] = field(default_factory=list)
     unused: list[Path] = field(default_factory=list)
@@ -52,13 +53,15 @@ def find_sources(data: Sequence[Path], *, are_changes: bool = False) -> Sources:
         rows = _first_rows(path) if role else []
         if sources.keeps_split and role in _SPLITS:
             sources.facts.append((path, _SPLITS[role]))
+        elif role in _NEGATIVES and not are_changes:
+            sources.negatives.append((path, _NEGATIVES[role]))
         elif role == "entities" or (role and _holds_nodes(rows, role)):
             sources.entities.append(path)
         elif role == "relations" and not _has_ends(rows):
             sources.relations.append(path)
         elif (
             sources.keeps_split
-            or role in _NOT_FACTS
+            or role in _NEGATIVES
             or (in_folder and (suffix_of(path) not in SUFFIXES or _holds_answers(rows)))
         ):
             sources.unused.append(path)

@@ -26,6 +26,7 @@ from linkcast.http.gate import Gate
 from linkcast.http.in_flight import InFlight
 from linkcast.http.lookup_routes import add_lookups
 from linkcast.http.operations import add_operations
+from linkcast.http.pages import add_explorer
 from linkcast.http.routes import add_routes
 from linkcast.serving.access import Access
 from linkcast.serving.cache import AnswerCache
@@ -58,6 +59,7 @@ def create_app(settings: ServeSettings, registry: Registry, log: ServiceLog) -> 
     add_routes(api, service, needs_key=bool(settings.api_keys))
     add_lookups(api, service, needs_key=bool(settings.api_keys))
     add_operations(api, service, needs_key=bool(settings.api_keys))
+    add_explorer(api)
 
     app: ASGIApp = Gate(
         api,

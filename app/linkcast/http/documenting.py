@@ -16,7 +16,7 @@ _MEANINGS = {
     409: "The reload failed, and the old models stay.",
     413: "The request is past a size limit.",
     422: "A field is missing, unknown or invalid, or a label is ambiguous.",
-    503: "The service is overloaded or stopping; see `Retry-After`.",
+    503: "The service is overloaded or stopping, or has lost a shard; see `Retry-After`.",
     504: "The request's deadline passed.",
 }
 # It only describes the header: the gate does the checking.

@@ -19,6 +19,7 @@ from starlette.types import Receive, Scope, Send
 from linkcast.errors import LinkcastError, OverloadedError
 from linkcast.http.exchange import PROBLEM_TYPE, Exchange
 from linkcast.http.in_flight import InFlight
+from linkcast.http.pages import ASSETS
 from linkcast.http.parsing import parse_request
 from linkcast.serving import metrics
 from linkcast.serving.access import Access
@@ -28,8 +29,8 @@ from linkcast.serving.messages import problem, problem_of
 logger = logging.getLogger(__name__)
 
 _PROBES = ("/healthz", "/readyz")
-_PAGES = ("/docs", "/openapi.json")
-_ASSETS = "/static-offline-docs/"
+_PAGES = ("/", "/docs", "/openapi.json")
+_ASSETS = ("/static-offline-docs/", ASSETS)
 _NOT_LOGGED = (*_PROBES, "/metrics")
 # As nginx logs a caller that left before its answer.
 _CALLER_LEFT = 499

@@ -14,15 +14,15 @@ from linkcast.serving.service import Service
 def add_lookups(app: FastAPI, service: Service, *, needs_key: bool) -> None:
     async def entities(query: Annotated[EntitySearch, Query()]) -> bytes:
         """Entities whose id or label starts with `q`, then holds it, then resembles it."""
-        return await service.look_up("entities", Lookups.entities, query)
+        return await service.look_up(Lookups.entities, query)
 
     async def relations(query: Annotated[RelationSearch, Query()]) -> bytes:
         """Relations, with their number of facts and the types that they link."""
-        return await service.look_up("relations", Lookups.relations, query)
+        return await service.look_up(Lookups.relations, query)
 
     async def facts(query: Annotated[FactSearch, Query()]) -> bytes:
         """The known facts that name an entity, as they were given."""
-        return await service.look_up("facts", Lookups.facts, query)
+        return await service.look_up(Lookups.facts, query)
 
     for endpoint, response in (
         (entities, messages.EntitiesResponse),

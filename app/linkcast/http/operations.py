@@ -10,10 +10,11 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from typing_extensions import TypedDict
 
 from linkcast.answers import ModelDetails
+from linkcast.errors import ShardLostError
 from linkcast.http.documenting import documented
 from linkcast.http.exchange import PROBLEM_TYPE
 from linkcast.serving import metrics
-from linkcast.serving.messages import ModelId, problem
+from linkcast.serving.messages import ModelId, problem, problem_of
 from linkcast.serving.service import Service
 
 
@@ -43,10 +44,14 @@ def add_operations(app: FastAPI, service: Service, *, needs_key: bool) -> None:
         "/readyz", tags=["Operations"], response_model=Status, **documented(503, needs_key=False)
     )
     async def readiness(request: Request) -> Status | Response:
-        """Every model is loaded, and the service is not stopping. Naming them needs access."""
-        if service.is_stopping:
-            document = orjson.dumps(problem(503, "stopping", "The service is stopping."))
-            return Response(document, 503, {"Retry-After": "1"}, PROBLEM_TYPE)
+        """Every model is whole, and the service is not stopping. Naming them needs access."""
+        fault = (
+            problem(503, "stopping", "The service is stopping.") if service.is_stopping else None
+        )
+        if any(x.shards and not x.shards.is_whole for x in registry.models.values()):
+            fault = fault or problem_of(ShardLostError())
+        if fault:
+            return Response(orjson.dumps(fault), 503, {"Retry-After": "1"}, PROBLEM_TYPE)
         if not request.scope.get("is_trusted"):
             return {"status": "ready"}
         return {"status": "ready", "models": [model.id for model in registry.models.values()]}

@@ -1,11 +1,10 @@
 """The prediction routes, with examples drawn from the served graph."""
 
+from dataclasses import astuple
 from typing import Annotated, Any
 
-import numpy as np
 from fastapi import Body, FastAPI
 
-from linkcast.graph.graph import Graph
 from linkcast.http.documenting import documented
 from linkcast.queries import ExplainQuery, HeadQuery, RelationQuery, SimilarQuery, TailQuery
 from linkcast.serving import messages
@@ -15,10 +14,8 @@ from linkcast.serving.service import Service
 
 def add_routes(app: FastAPI, service: Service, *, needs_key: bool) -> None:
     # The OpenAPI page needs no key, so it shows no fact of a graph that does.
-    fact = (
-        ("aspirin", "treats", "headache") if needs_key else _example_fact(service.model(None).graph)
-    )
-    head, relation, tail = fact
+    fact = astuple(service.model(None).details.example)[:3]
+    head, relation, tail = ("aspirin", "treats", "headache") if needs_key else fact
     tail_query = {"head": head, "relation": relation, "k": 5}
     head_query = {"tail": tail, "relation": relation, "k": 5}
     relation_query = {"head": head, "tail": tail, "k": 5, "filter_known": False}
@@ -76,10 +73,3 @@ def add_routes(app: FastAPI, service: Service, *, needs_key: bool) -> None:
             response_model=response,
             **documented(400, 404, 408, 413, 422, 503, 504, needs_key=needs_key),
         )
-
-
-def _example_fact(graph: Graph) -> tuple[str, str, str]:
-    """A fact of the commonest relation."""
-    relations = graph.facts[:, 1]
-    head, relation, tail = graph.facts[np.argmax(relations == np.bincount(relations).argmax())]
-    return graph.entities.ids[head], graph.relations.ids[relation], graph.entities.ids[tail]

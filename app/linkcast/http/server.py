@@ -73,7 +73,7 @@ def run(settings: ServeSettings, on_ready: Callable[[str], None] = lambda _: Non
             supervisor = Supervisor(_config(factory, settings), listeners, settings.seconds_to_stop)
         listener.listen(2_048)
         url = f"http://{host}:{listener.getsockname()[1]}"
-        logger.info("Serving at %s (try it at %s/docs)", url, url)
+        logger.info("Serving at %s (the explorer; the API is at %s/docs)", url, url)
         on_ready(url)
         server.run(listeners) if settings.workers == 1 else supervisor.run()
 

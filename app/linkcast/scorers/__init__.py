@@ -11,6 +11,7 @@ from linkcast.graph.facts import KnownFacts
 from linkcast.scorers.ensemble import EnsembleScorer
 from linkcast.scorers.single import SingleScorer
 from linkcast.search.protocol import Found, Wanted
+from linkcast.search.table import LocalTable, OpenTable
 
 logger = logging.getLogger(__name__)
 
@@ -31,9 +32,11 @@ class Scorer(Protocol):
         """Every entity's score for each query, to float32 rounding."""
 
 
-def open_scorer(bundle: Bundle, engine: Engine, known: KnownFacts) -> Scorer:
+def open_scorer(
+    bundle: Bundle, engine: Engine, known: KnownFacts, open_table: OpenTable = LocalTable
+) -> Scorer:
     if len(bundle.members) == 1:
-        return SingleScorer(bundle, 0, engine, known)
+        return SingleScorer(bundle, 0, engine, known, open_table)
     if engine.device == "cuda":
         logger.warning("%s is an ensemble, which is scored on the CPU.", bundle.name)
     # An ensemble ranks every entity, which no index helps with.

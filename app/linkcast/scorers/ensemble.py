@@ -1,15 +1,15 @@
 """Several models of one graph, ordered by the mean logarithm of their unfiltered ranks."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from linkcast.arrays import Floats, Ints
+from linkcast.dense_scores import mean_log_rank
 from linkcast.scorers.single import SingleScorer
-from linkcast.search.exact import best_of
-from linkcast.search.protocol import Found, Wanted
+from linkcast.search.protocol import Found, Wanted, best_of
 
 
 class EnsembleScorer:
@@ -38,20 +38,8 @@ class EnsembleScorer:
 
     def score_all(self, entities: Ints, relations: Ints) -> Floats:
         scores = [member.score_all(entities, relations) for member in self._members]
-        return np.stack([_combine(rows) for rows in zip(*scores, strict=True)])
+        return np.stack([mean_log_rank(rows) for rows in zip(*scores, strict=True)])
 
     def _exact(self, entity: int, relation: int) -> Floats:
         # Rounding that swapped two near ties would change a rank, which is more than rounding.
-        return _combine(member.score_all_exactly(entity, relation) for member in self._members)
-
-
-def _combine(member_scores: Iterable[Floats]) -> Floats:
-    logs = [np.log(_mean_ranks(scores)) for scores in member_scores]
-    combined: Floats = (0.0 - np.mean(logs, axis=0)).astype(np.float32)
-    return combined
-
-
-def _mean_ranks(scores: Floats) -> Floats:
-    _, groups, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
-    ranks: Floats = (np.cumsum(sizes) - (sizes - 1) / 2)[groups]
-    return ranks
+        return mean_log_rank(member.score_all_exactly(entity, relation) for member in self._members)

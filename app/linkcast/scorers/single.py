@@ -1,40 +1,36 @@
-"""One model: ONNX Runtime encodes the query, and FAISS searches the table."""
+"""One model: ONNX Runtime encodes the query, and its table is searched."""
 
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import faiss
 import numpy as np
 
-from linkcast.arrays import Floats, Ints, all_finite
+from linkcast.arrays import Floats, Ints
 from linkcast.bundle.contents import Bundle, Replay, agree
-from linkcast.bundle.manifest import REPLAY, TABLE, member_file
+from linkcast.bundle.manifest import REPLAY, member_file
 from linkcast.encoder import Encoder
 from linkcast.engine import Engine
-from linkcast.errors import BundleError, NumericalError
+from linkcast.errors import BundleError
 from linkcast.graph.facts import KnownFacts
-from linkcast.search.approximate import TUNED_K, ApproximateSearch
-from linkcast.search.choosing import open_search
-from linkcast.search.exact import pair_scores, top_k
+from linkcast.search.approximate import TUNED_K
 from linkcast.search.protocol import Found, Wanted
-
-# Numbers in a table that takes less time to search than waking threads does on a busy host.
-_SMALL = 2**21
+from linkcast.search.table import LocalTable, OpenTable
 
 
 class SingleScorer:
-    def __init__(self, bundle: Bundle, index: int, engine: Engine, known: KnownFacts) -> None:
+    def __init__(
+        self,
+        bundle: Bundle,
+        index: int,
+        engine: Engine,
+        known: KnownFacts,
+        open_table: OpenTable = LocalTable,
+    ) -> None:
         member = bundle.members[index]
-        self._engine = engine
-        self._table = member.table
-        if not all_finite(self._table):
-            raise NumericalError(
-                f"{bundle.name}/{member_file(index, TABLE)} holds NaN or infinity."
-            )
-        self._directed = 2 * len(bundle.graph.relations)
+        self._entities, self._directed = known.entities, known.directed
         self._encoder = Encoder(member.encoder, len(bundle.graph.relations), engine)
-        self._search = open_search(self._table, engine, partial(self._sample, known))
+        self._table = open_table(member.table, engine, partial(self._sample, member.table, known))
         if not self._reproduces(member.replay):
             raise BundleError(
                 f"{bundle.name}/{member_file(index, REPLAY)}: this machine does not reproduce "
@@ -42,36 +38,31 @@ class SingleScorer:
             )
 
     def describe(self) -> dict[str, Any]:
-        search = self._search
-        measured = {"recall_at_10": search.recall} if isinstance(search, ApproximateSearch) else {}
-        return {"device": self._engine.device, "search": search.name, **measured}
+        return self._table.describe()
 
     def top(self, entities: Ints, relations: Ints, wanted: Sequence[Wanted]) -> list[Found]:
-        return top_k(self._search, self._table, self._encode(entities, relations), wanted)
+        return self._table.top(self._encode(entities, relations), wanted)
 
     def score(self, entities: Ints, relations: Ints, answers: Ints) -> Floats:
         keys = entities.astype(np.int64) * self._directed + relations
         distinct, rows = np.unique(keys, return_inverse=True)
-        queries = self._encode(*np.divmod(distinct, self._directed))
-        return pair_scores(queries, rows, self._table, answers)
+        return self._table.scores(self._encode(*np.divmod(distinct, self._directed)), rows, answers)
 
     def score_all(self, entities: Ints, relations: Ints) -> Floats:
-        return self._encode(entities, relations) @ self._table.T
+        return self._table.all_scores(self._encode(entities, relations))
 
     def score_all_exactly(self, entity: int, relation: int) -> Floats:
         """Slower than `score_all`, but bit for bit the same in any batch."""
         query = self._encode(np.array([entity]), np.array([relation]))
-        every = np.arange(len(self._table))
-        return pair_scores(query, np.zeros_like(every), self._table, every)
+        every = np.arange(self._entities)
+        return self._table.scores(query, np.zeros_like(every), every)
 
     def _encode(self, entities: Ints, relations: Ints) -> Floats:
-        # FAISS keeps this for each calling thread, and every search starts with an encoding.
-        faiss.omp_set_num_threads(self._engine.threads if self._table.size > _SMALL else 1)
-        return self._encoder(self._table[entities], relations)
+        return self._encoder(self._table.rows(entities), relations)
 
-    def _sample(self, known: KnownFacts, count: int) -> tuple[Floats, list[Ints]]:
-        asked = known.sample_queries(count)
-        return self._encode(*asked), known.answers_of_each(*asked)
+    def _sample(self, table: Floats, known: KnownFacts, count: int) -> tuple[Floats, list[Ints]]:
+        entities, relations = known.sample_queries(count)
+        return self._encoder(table[entities], relations), known.answers_of_each(entities, relations)
 
     def _reproduces(self, replay: Replay) -> bool:
         entities, relations = np.array(replay.entities), np.array(replay.directed_relations)

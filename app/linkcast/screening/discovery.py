@@ -40,7 +40,7 @@ def best_links(
     barred = np.r_[2 * number, 2 * others, 2 * others + 1]
     # Room for each link's mirror, and for rounding to swap those at the edge.
     facts = _contenders(predictor, number, heads, tails, barred, 2 * k + 100)
-    scores, _ = predictor.score_facts(facts, "tail")
+    scores, *_ = predictor.score_facts(facts, "tail")
     order = np.lexsort((facts[:, 2], facts[:, 0], -scores))
     order = order[np.sort(np.unique(graph.one_way(facts[order]), axis=0, return_index=True)[1])][:k]
     ranks = np.arange(1, len(order) + 1)

@@ -6,7 +6,7 @@ from pathlib import Path
 from linkcast.graph.columns import Table
 from linkcast.graph.formats.source import BLOCK_ROWS, Source
 from linkcast.predictor import Predictor
-from linkcast.queries import Direction
+from linkcast.queries import Direction, check_base_rate
 from linkcast.screening.inputs import open_queries
 from linkcast.screening.streaming import Screen
 from linkcast.screening.tables import Asking, Tables
@@ -28,14 +28,19 @@ def predicting(
 
 
 def scoring(
-    predictor: Predictor, origin: Path | Source, columns: str | None, direction: Direction
+    predictor: Predictor,
+    origin: Path | Source,
+    columns: str | None,
+    direction: Direction,
+    base_rate: float,
 ) -> Screen:
+    check_base_rate(base_rate)
     tables = Tables(predictor)
     return Screen(
         lambda: Table(origin, columns=columns),
-        lambda block: [tables.scores(block, direction)],
+        lambda block: [tables.scores(block, direction, base_rate)],
         BLOCK_ROWS if predictor.is_ensemble else _TRIPLES_AT_ONCE,
-        _recipe(predictor, columns, direction),
+        _recipe(predictor, columns, direction, base_rate),
     )
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import polars as pl
 
-from linkcast.bundle.placing import flush
 from linkcast.errors import InputError
+from linkcast.files import flush
 from linkcast.graph.columns import Table
 from linkcast.graph.formats.source import Block
 from linkcast.progress import showing_progress

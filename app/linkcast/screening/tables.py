@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 from pydantic import ValidationError
 
-from linkcast.arrays import Ints
+from linkcast.arrays import Floats, Ints
 from linkcast.errors import InputError, NameLookupError
+from linkcast.evidence.calibration import at_base_rate
 from linkcast.graph.formats.source import Block
 from linkcast.predictor import QUERIES_PER_STEP, Predictor
 from linkcast.queries import Direction, HeadQuery, TailQuery, translated
@@ -49,9 +50,9 @@ class Tables:
                     queries[place] = _query(rows[place], asking)
                 except InputError as error:
                     faults[place] = str(error)
-            yield self._predictions(block, queries, faults)
+            yield self._predictions(block, queries, faults, asking.options.get("rerank", False))
 
-    def scores(self, block: Block, direction: Direction) -> pl.DataFrame:
+    def scores(self, block: Block, direction: Direction, base_rate: float) -> pl.DataFrame:
         graph, faults = self._graph, dict(block.faults)
         names = graph.entities, graph.relations, graph.entities
         facts = np.stack(
@@ -63,8 +64,9 @@ class Tables:
             except NameLookupError as error:
                 faults.setdefault(place, str(error))
         good = np.delete(np.arange(len(facts)), list(faults))
-        scores, known = self._predictor.score_facts(facts[good], direction)
+        scores, known, even = self._predictor.score_facts(facts[good], direction)
         table = self.triples(facts[good], score=scores, known=known)
+        table = table.with_columns(probability=_or_null(at_base_rate(even, base_rate)))
         return _with_faults(table, block, good, faults)
 
     def triples(self, facts: Ints, **columns: Any) -> pl.DataFrame:
@@ -78,25 +80,30 @@ class Tables:
         return pl.DataFrame(ids | labels | columns)
 
     def _predictions(
-        self, block: Block, queries: dict[int, TailQuery | HeadQuery], faults: dict[int, str]
+        self,
+        block: Block,
+        queries: dict[int, TailQuery | HeadQuery],
+        faults: dict[int, str],
+        reranks: bool,
     ) -> pl.DataFrame:
-        errors, asked, found = self._predictor.search(list(queries.values()))
+        errors, lists = self._predictor.search(list(queries.values()))
         places = np.array(list(queries), dtype=np.int64)
         faults |= {int(places[x]): str(error) for x, error in errors.items()}
         places = np.delete(places, list(errors))
-        counts = np.array([len(x.entities) for x in found], dtype=np.int64)
+        counts, answers = lists.counts, lists.entities
         faults |= dict.fromkeys(places[counts == 0].tolist(), "no entity passes the filters.")
 
-        given, relations = asked.repeat(counts, axis=0).T
-        answers = np.concatenate([counts[:0], *(x.entities for x in found)])
+        given, relations = lists.queries.repeat(counts, axis=0).T
         for_head = relations % 2 == 1
         heads, tails = np.where(for_head, answers, given), np.where(for_head, given, answers)
         table = self.triples(
             np.stack([heads, relations // 2, tails], axis=1),
             predicted=pl.Series(["tail", "head"]).gather(relations % 2),
             rank=np.arange(1, len(answers) + 1) - (counts.cumsum() - counts).repeat(counts),
-            score=np.concatenate([np.empty(0, np.float32), *(x.scores for x in found)]),
+            score=lists.scores,
             known=self._predictor.known.contains(given, relations, answers),
+            confidence=_or_null(lists.confidences),
+            **({"rerank_score": _or_null(lists.rerank_scores)} if reranks else {}),
         )
         return _with_faults(table, block, places.repeat(counts), faults)
 
@@ -107,6 +114,10 @@ class Tables:
             for x in (self._graph.entities, self._graph.relations)
         )
         return entities, relations, entities
+
+
+def _or_null(values: Floats) -> pl.Series:
+    return pl.Series(values.astype(np.float32), nan_to_null=True)
 
 
 def _query(row: tuple[str, ...], asking: Asking) -> TailQuery | HeadQuery:

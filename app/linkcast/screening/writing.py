@@ -5,8 +5,8 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as selectors
 
-from linkcast.bundle.placing import flush
 from linkcast.errors import InputError, LinkcastError
+from linkcast.files import check_writable, replacing
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _FORMATS = (*_SEPARATORS, ".jsonl", ".ndjson", ".parquet")
@@ -15,16 +15,13 @@ _FORMATS = (*_SEPARATORS, ".jsonl", ".ndjson", ".parquet")
 def check_out(out: Path, *, overwrite: bool) -> None:
     if out.suffix.lower() not in _FORMATS:
         raise InputError(f"--out must end in {', '.join(_FORMATS)}.", field="out")
-    if out.exists() and not (overwrite and out.is_file()):
-        raise InputError(f"{out} exists. Choose another --out, or pass --overwrite for a file.")
-    if not out.parent.is_dir():
-        raise InputError(f"{out.parent}: no such folder.", field="out")
+    check_writable(out, overwrite=overwrite)
 
 
 def write_table(table: pl.LazyFrame, out: Path) -> None:
-    suffix, partial = out.suffix.lower(), out.with_name(f".{out.name}.partial")
+    suffix = out.suffix.lower()
     try:
-        with partial.open("wb") as file:
+        with replacing(out) as partial, partial.open("wb") as file:
             if suffix == ".parquet":
                 table.sink_parquet(file)
             elif suffix in _SEPARATORS:
@@ -33,12 +30,8 @@ def write_table(table: pl.LazyFrame, out: Path) -> None:
                 )
             else:
                 table.sink_ndjson(file)
-        flush(partial)
-        partial.replace(out)
     except pl.exceptions.PolarsError as error:
         raise LinkcastError(f"Cannot write {out}: {error}") from error
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _as_text(table: pl.LazyFrame) -> pl.LazyFrame:

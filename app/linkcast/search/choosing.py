@@ -17,8 +17,8 @@ Sample = Callable[[int], tuple[Floats, Sequence[Ints]]]
 
 _INT8_FROM_NUMBERS = 2**21
 _INT8_FROM_ENTITIES = 2_048
-_TRIAL_QUERIES = 32
-_TUNING_QUERIES = 2_048
+TRIAL_QUERIES = 32
+TUNING_QUERIES = 2_048
 
 
 def open_search(table: Floats, engine: Engine, sample: Sample) -> Search:
@@ -32,7 +32,7 @@ def open_search(table: Floats, engine: Engine, sample: Sample) -> Search:
     if len(table) < approximate.FEWEST_ENTITIES:
         logger.info("The table is too small to gain from --search approximate, so it is exact.")
         return exact
-    return approximate.ApproximateSearch(table, exact, *sample(_TUNING_QUERIES))
+    return approximate.ApproximateSearch(table, exact, *sample(TUNING_QUERIES))
 
 
 def _fastest_exact(table: Floats, threads: int, sample: Sample) -> Search:
@@ -40,7 +40,7 @@ def _fastest_exact(table: Floats, threads: int, sample: Sample) -> Search:
         return FlatSearch(table)
     from linkcast.search.int8 import Int8Search  # Half a second, which a small table is spared.
 
-    search, (queries, known) = Int8Search(table, threads), sample(_TRIAL_QUERIES)
+    search, (queries, known) = Int8Search(table, threads), sample(TRIAL_QUERIES)
     # On some tables the bound rules out too little, and each such query costs a pass of its own.
     found = search.top(queries, [Wanted(10, None, excluded) for excluded in known])
     return FlatSearch(table) if sum(x is None for x in found) > len(found) // 8 else search

@@ -6,7 +6,7 @@ import faiss
 import numpy as np
 
 from linkcast.arrays import Floats, Ints
-from linkcast.search.protocol import Found, Search, Wanted
+from linkcast.search.protocol import Found, Search, Wanted, best_of
 
 # A filter that allows less than this share of the table is cheaper to score than to search for.
 _NARROW = 0.05
@@ -24,15 +24,6 @@ def pair_scores(queries: Floats, rows: Ints, table: Floats, entities: Ints) -> F
 def summing_error(dim: int) -> float:
     """Two orders of summing q·t in float32 differ by at most this, times |q| |t|."""
     return (dim + 8) * float(np.finfo(np.float32).eps)
-
-
-def best_of(entities: Ints, scores: Floats, k: int) -> Found:
-    """The k highest scores; of equal ones, those that come first in `entities`."""
-    if len(scores) > k:
-        contenders = scores >= np.partition(scores, -k)[-k]
-        entities, scores = entities[contenders], scores[contenders]
-    order = np.argsort(-scores, kind="stable")[:k]
-    return Found(entities[order], scores[order])
 
 
 def top_k(search: Search, table: Floats, queries: Floats, wanted: Sequence[Wanted]) -> list[Found]:

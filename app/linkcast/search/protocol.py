@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from linkcast.arrays import Floats, Ints, isin_sorted
+from linkcast.arrays import Bools, Floats, Ints, isin_sorted
 
 
 class Wanted(NamedTuple):
@@ -20,12 +20,25 @@ class Wanted(NamedTuple):
             return self.allowed[~isin_sorted(self.allowed, self.excluded)]
         return np.delete(np.arange(entities), self.excluded)
 
+    def admits(self, entities: Ints) -> Bools:
+        admitted = ~isin_sorted(entities, self.excluded)
+        return admitted if self.allowed is None else admitted & isin_sorted(entities, self.allowed)
+
 
 class Found(NamedTuple):
     """By score descending, then by entity. The scores are `pair_scores`'s."""
 
     entities: Ints
     scores: Floats
+
+
+def best_of(entities: Ints, scores: Floats, k: int) -> Found:
+    """The k highest scores; of equal ones, those that come first in `entities`."""
+    if len(scores) > k:
+        contenders = scores >= np.partition(scores, -k)[-k]
+        entities, scores = entities[contenders], scores[contenders]
+    order = np.argsort(-scores, kind="stable")[:k]
+    return Found(entities[order], scores[order])
 
 
 class Search(Protocol):

@@ -20,15 +20,17 @@ def engine_for(settings: ServeSettings) -> Engine:
     """Refuses what can be refused without reading a bundle."""
     if len(set(map(bundle_name, settings.bundles))) < len(settings.bundles):
         raise InputError("Two bundles have the same name, which is that of their folder.")
+    if settings.ray and settings.workers > 1:
+        raise InputError("--ray needs --workers 1, since each worker would make its own shards.")
     threads = max(1, usable_cores() // settings.workers)
-    return choose_engine(threads, settings.search, settings.device)
+    return choose_engine(threads, settings.search, settings.device, settings.ray, settings.shards)
 
 
 class Loader:
     def __init__(self, settings: ServeSettings) -> None:
         self._engine = engine_for(settings)
-        # Several workers map one copy of their own. See `Workspace`.
-        self._mapped = settings.workers > 1
+        # Several workers map one copy of their own. See `Workspace`. Shards hold their own.
+        self._mapped = settings.workers > 1 or settings.ray is not None
         # One thread: the search spreads each batch over the cores itself.
         self._executor = ThreadPoolExecutor(1, thread_name_prefix="predictor")
         # Another, so that typing a name does not wait for a batch, nor a batch for a name index.

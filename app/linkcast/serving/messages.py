@@ -18,7 +18,8 @@ from linkcast.answers import (
 )
 from linkcast.errors import LinkcastError, NameLookupError
 from linkcast.graph.profiling import RelationSummary
-from linkcast.queries import Direction, EntityQuery, Request, Triple
+from linkcast.lookups import RelationOfEntity
+from linkcast.queries import BaseRate, Direction, EntityQuery, Request, Triple
 
 MAX_QUERIES = 10_000
 MAX_PREDICTIONS = 1_000_000
@@ -36,6 +37,7 @@ _STATUS_OF_CODE = {
     "invalid_request": 422,
     "ambiguous_name": 422,
     "overloaded": 503,
+    "shard_lost": 503,
 }
 
 
@@ -48,6 +50,7 @@ class ScoreRequest(Request):
     direction: Direction = Field(
         default="tail", description="`tail` scores (h, r, ?) and `head` scores (?, r, t)."
     )
+    base_rate: BaseRate = 0.5
 
 
 class ModelId(TypedDict):
@@ -71,10 +74,16 @@ class Failure(TypedDict):
     error: Problem
 
 
-class PredictResponse(TypedDict):
-    model: ModelId
+class Predictions(TypedDict):
+    """`reranked` is there if that was asked for. `note` says why there is no confidence."""
+
     predictions: list[Prediction | ExplainedPrediction]
     reranked: NotRequired[bool]
+    note: NotRequired[str]
+
+
+class PredictResponse(Predictions):
+    model: ModelId
 
 
 class RelationResponse(TypedDict):
@@ -108,18 +117,17 @@ class EntitiesResponse(PageResponse):
 
 
 class RelationsResponse(PageResponse):
-    relations: list[RelationSummary]
+    relations: list[RelationSummary | RelationOfEntity]
 
 
 class FactsResponse(PageResponse):
+    entity: Entity
     facts: list[Fact]
 
 
-class BatchResult(TypedDict):
+class BatchResult(Predictions):
     """`model` is there when the query named one."""
 
-    predictions: list[Prediction | ExplainedPrediction]
-    reranked: NotRequired[bool]
     model: NotRequired[ModelId]
 
 
@@ -129,7 +137,11 @@ class BatchResponse(TypedDict):
 
 
 class ScoreResponse(TypedDict):
+    """`note` says why a probability is missing, where one is."""
+
     model: ModelId
+    base_rate: float
+    note: NotRequired[str]
     results: list[Score | Failure]
 
 

@@ -31,6 +31,7 @@ _MOST_TRIPLES_WAITING = 500_000
 _MOST_SLOW_ITEMS_WAITING = 1_024
 # For items that each read a whole table, so that no batch holds the one thread for long.
 _SLOW_ITEMS_PER_STEP = 8
+_RERANKED_PER_STEP = 32
 _MOST_QUICK_PREDICTIONS = 4_096
 _MOST_QUICK_BYTES = 2**31
 
@@ -39,7 +40,8 @@ class ServedModel:
     def __init__(self, predictor: Predictor, executor: Executor, lookup_executor: Executor) -> None:
         self.id = ModelId(name=predictor.name, version=predictor.version)
         self.details = predictor.details
-        self.graph = predictor.graph
+        self.shards = predictor.shards
+        self.remarks, self.note = predictor.remarks, predictor.note
         self.key_prefix = key_prefix(predictor.details)
         run = partial(_work, executor, predictor.name)
         queries, triples, relations = QUERIES_PER_STEP, TRIPLES_PER_STEP, _SLOW_ITEMS_PER_STEP
@@ -52,6 +54,11 @@ class ServedModel:
         self.entity_queries: Coalescer[TailQuery | HeadQuery, Answer] = Coalescer(
             run("entities", answers, partial(_are_quick, predictor)),
             batch_size=queries,
+            max_waiting=_MOST_QUERIES_WAITING,
+        )
+        self.reranked_queries: Coalescer[TailQuery | HeadQuery, Answer] = Coalescer(
+            run("reranked", answers),
+            batch_size=min(queries, _RERANKED_PER_STEP),
             max_waiting=_MOST_QUERIES_WAITING,
         )
         self.explained_queries: Coalescer[TailQuery | HeadQuery, Answer] = Coalescer(
@@ -102,8 +109,10 @@ class ServedModel:
         return sum(queue.waiting for queue in queues if isinstance(queue, Batcher | Coalescer))
 
     def queue_for(self, query: TailQuery | HeadQuery) -> Coalescer[TailQuery | HeadQuery, Answer]:
-        """Evidence takes a hundred times as long, so it shares no batch with plain queries."""
-        return self.explained_queries if query.explain else self.entity_queries
+        """Reranking takes ten times as long and evidence a hundred, so they have their own."""
+        if query.explain:
+            return self.explained_queries
+        return self.reranked_queries if query.rerank else self.entity_queries
 
 
 def _work(
@@ -127,8 +136,10 @@ def _work(
 
 def _are_quick(predictor: Predictor, queries: list[TailQuery | HeadQuery]) -> bool:
     """Whether the batch takes some tens of milliseconds at most."""
+    if predictor.is_ensemble or predictor.shards:
+        return False
     # Reading the model costs as much as the arithmetic for a few dozen queries.
-    if predictor.is_ensemble or (len(queries) + 32) * predictor.bytes_per_query > _MOST_QUICK_BYTES:
+    if (len(queries) + 32) * predictor.bytes_per_query > _MOST_QUICK_BYTES:
         return False
     names = sum(x.k + len(x.candidates or ()) + len(x.exclude or ()) for x in queries)
     return names <= _MOST_QUICK_PREDICTIONS

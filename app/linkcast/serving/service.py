@@ -12,8 +12,8 @@ from linkcast.errors import (
     UnknownNameError,
     unknown_model,
 )
-from linkcast.lookups import Lookups
-from linkcast.predictor import raised
+from linkcast.lookups import Lookups, Page
+from linkcast.predictor import raised, rebased
 from linkcast.queries import ExplainQuery, HeadQuery, Paged, RelationQuery, SimilarQuery, TailQuery
 from linkcast.serving.cache import Answer, AnswerCache, Query, digest
 from linkcast.serving.coalescer import Coalescer
@@ -37,7 +37,7 @@ class Service:
     async def predict(self, query: TailQuery | HeadQuery) -> bytes:
         model = self.model(query.model)
         (answer,) = await self._answers(model, model.queue_for(query), [query])
-        return orjson.dumps({"model": model.id, **_predictions(answer, rerank=query.rerank)})
+        return orjson.dumps({"model": model.id, **_predictions(answer), **model.remarks(query)})
 
     async def predict_relation(self, query: RelationQuery) -> bytes:
         model = self.model(query.model)
@@ -65,7 +65,7 @@ class Service:
                 if isinstance(answer, NameLookupError):
                     results[place] = _item(answer)
                     continue
-                results[place] = _predictions(answer, rerank=queries[place].rerank)
+                results[place] = _predictions(answer) | model.remarks(queries[place])
                 if queries[place].model is not None:
                     results[place]["model"] = model.id
         return orjson.dumps({"model": default.id, "results": results})
@@ -74,7 +74,10 @@ class Service:
         model = self.model(request.model)
         scores = await model.triples[request.direction].submit(request.triples)
         await _find_suggestions(model, scores)
-        return orjson.dumps({"model": model.id, "results": scores}, default=_item)
+        body = {"model": model.id, "base_rate": request.base_rate}
+        if any(getattr(x, "probability", 0) is None for x in scores):
+            body["note"] = model.note
+        return orjson.dumps(body | {"results": rebased(scores, request.base_rate)}, default=_item)
 
     async def explain(self, query: ExplainQuery) -> bytes:
         model = self.model(query.model)
@@ -86,13 +89,12 @@ class Service:
         (answer,) = await self._answers(model, model.similar, [query])
         return orjson.dumps({"model": model.id, "entities": orjson.Fragment(raised(answer))})
 
-    async def look_up(self, kind: str, find: Callable[[Lookups, Any], Any], query: Paged) -> bytes:
+    async def look_up(self, find: Callable[[Lookups, Any], Page], query: Paged) -> bytes:
         model = self.model(query.model)
         results: list[Any] = await model.lookups.submit([lambda lookups: find(lookups, query)])
         await _find_suggestions(model, results)
-        items, total = raised(results[0])
-        page = {"total": total, "offset": query.offset, "limit": query.limit}
-        return orjson.dumps({"model": model.id, kind: items, **page})
+        span = {"offset": query.offset, "limit": query.limit}
+        return orjson.dumps({"model": model.id, **raised(results[0]), **span})
 
     async def close(self) -> None:
         self.registry.close()
@@ -130,12 +132,8 @@ async def _find_suggestions(model: ServedModel, results: Sequence[object]) -> No
             error.suggestions = found.get(str(error), [])
 
 
-def _predictions(answer: Answer, *, rerank: bool = False) -> dict[str, Any]:
-    # A bundle holds no ranker, so its order is the plain one.
-    return {
-        "predictions": orjson.Fragment(raised(answer)),
-        **({"reranked": False} if rerank else {}),
-    }
+def _predictions(answer: Answer) -> dict[str, Any]:
+    return {"predictions": orjson.Fragment(raised(answer))}
 
 
 def _item(error: NameLookupError) -> dict[str, Any]:

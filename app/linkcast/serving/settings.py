@@ -19,6 +19,8 @@ class ServeSettings:
     workers: int = 1
     search: SearchName = "auto"
     device: DeviceName = "auto"
+    ray: str | None = None
+    shards: int | None = None
 
     redis_url: str | None = field(default=None, repr=False)
     redis_ttl: int = 86_400

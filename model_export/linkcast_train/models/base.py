@@ -10,6 +10,19 @@ from torch.nn import functional
 from linkcast_train.settings import Settings
 
 _RIVAL_RELATIONS = 3
+_ROWS_AT_ONCE = 2**14
+
+
+def first_table(settings: Settings, entities: int, rows: range) -> nn.Parameter:
+    """These rows of an untrained table. All are drawn, so that shards are parts of one table."""
+    table = torch.empty(len(rows), settings.dim + settings.tail_bias)
+    for start in range(0, entities, _ROWS_AT_ONCE):
+        block = torch.empty(min(_ROWS_AT_ONCE, entities - start), table.shape[1])
+        own = block.normal_(std=settings.init_scale)[max(rows.start - start, 0) :]
+        place = table[max(start - rows.start, 0) :][: len(own)]
+        place.copy_(own[: len(place)])
+    table[:, settings.dim :] = 0
+    return nn.Parameter(table)
 
 
 class Model(nn.Module):
@@ -20,10 +33,7 @@ class Model(nn.Module):
     def __init__(self, settings: Settings, entities: int, directed_relations: int) -> None:
         super().__init__()
         self.settings = settings
-        table = torch.empty(entities, settings.dim + settings.tail_bias)
-        table.normal_(std=settings.init_scale)
-        table[:, settings.dim :] = 0
-        self.table = nn.Parameter(table)
+        self.table = first_table(settings, entities, range(entities))
 
     def query(self, heads: Tensor, relations: Tensor) -> Tensor:
         """The query vector of each head vector and directed relation."""

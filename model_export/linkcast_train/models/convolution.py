@@ -41,12 +41,15 @@ class Convolutional(Model):
         """From (query, tap, pixel) to (query, channel, pixel). The last tap is always 1."""
         raise NotImplementedError
 
-    def query(self, heads: Tensor, relations: Tensor) -> Tensor:
+    def patches(self, heads: Tensor) -> Tensor:
         pixels = functional.pad(functional.pad(self.before(heads), (0, 1)), (0, 1), value=1.0)
         if torch.is_autocast_enabled(heads.device.type):
             pixels = pixels.to(torch.get_autocast_dtype(heads.device.type))
         patches = pixels.gather(1, self.patch_index.expand(pixels.shape[0], -1))
-        maps = self.feature_maps(patches.unflatten(1, (-1, self.settings.dim)), relations)
+        return patches.unflatten(1, (-1, self.settings.dim))
+
+    def query(self, heads: Tensor, relations: Tensor) -> Tensor:
+        maps = self.feature_maps(self.patches(heads), relations)
         return self.after(self.projection(maps.flatten(1)).to(heads.dtype))
 
 

@@ -1,0 +1,89 @@
+"""Bundles in object storage: a folder's files under a prefix, with the manifest written last."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import obstore
+from obstore.exceptions import BaseError
+from obstore.store import ObjectStore, from_url
+
+from linkcast.bundle.manifest import MANIFEST, Manifest, read_manifest
+from linkcast.bundle.placing import check_target, staged
+from linkcast.bundle.reading import read_bundle
+from linkcast.errors import BundleError, InputError, LinkcastError
+
+_LARGEST_MANIFEST = 2**24
+_BYTES_AT_ONCE = 2**26
+
+
+def fetch_bundle(url: str, out: Path, version: str | None, *, overwrite: bool) -> Manifest:
+    """`out` gets the bundle only once every file is verified."""
+    check_target(out, overwrite=overwrite)
+    with _opened(url) as store, staged(out, overwrite=overwrite) as folder:
+        try:
+            _download(store, MANIFEST, folder, _LARGEST_MANIFEST)
+            manifest = read_manifest(folder)
+            if version not in (None, manifest.version):
+                raise BundleError(f"{url} holds version {manifest.version}, not {version}.")
+            for name, record in manifest.files.items():
+                _download(store, name, folder, record.bytes)
+            read_bundle(folder)
+        except BundleError as error:
+            raise BundleError(str(error).replace(str(folder), url.rstrip("/"))) from error
+    return manifest
+
+
+def publish_bundle(path: Path, url: str, *, overwrite: bool) -> Manifest:
+    read_bundle(path)
+    manifest = read_manifest(path)
+    with _opened(url, mkdir=True) as store:
+        with suppress(FileNotFoundError):
+            obstore.head(store, MANIFEST)
+            if not overwrite:
+                raise InputError(f"{url} already holds a bundle. Pass --overwrite to replace it.")
+        for name in (*manifest.files, MANIFEST):
+            obstore.put(store, name, path / name)
+    return manifest
+
+
+@contextmanager
+def _opened(url: str, *, mkdir: bool = False) -> Iterator[ObjectStore]:
+    parts = urlsplit(url)
+    if parts.password or parts.query:
+        raise InputError("Give credentials in the environment: a URL is printed and logged.")
+    options: dict[str, Any] = {"retry_config": {"retry_timeout": timedelta(seconds=30)}}
+    if parts.scheme == "file":
+        options = {"mkdir": mkdir}
+    elif parts.scheme == "http":
+        options["client_options"] = {"allow_http": True}
+    try:
+        store = from_url(url, **options)
+    except (BaseError, ValueError) as error:
+        raise InputError(f"{url} is not a usable s3, gs, az, https or file URL.") from error
+    try:
+        yield store
+    except BaseError as error:
+        raise LinkcastError(f"{url}: {str(error).splitlines()[0]}") from error
+
+
+def _download(store: ObjectStore, name: str, folder: Path, most: int) -> None:
+    """In parts, since a request has a time limit."""
+    path = folder / name
+    try:
+        size = obstore.head(store, name)["size"]
+    except FileNotFoundError as error:
+        raise BundleError(f"{path}: not found, so this is not a whole bundle.") from error
+    if size > most:
+        raise BundleError(f"{path}: damaged: {size:,} bytes where {most:,} at most were expected.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        if size <= _BYTES_AT_ONCE:
+            file.write(obstore.get(store, name).bytes())
+            return
+        for start in range(0, size, _BYTES_AT_ONCE):
+            end = min(start + _BYTES_AT_ONCE, size)
+            file.write(obstore.get_range(store, name, start=start, end=end))

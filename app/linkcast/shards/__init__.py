@@ -1,0 +1,1 @@
+"""An entity table spread by rows over Ray actors."""

@@ -1,0 +1,67 @@
+"""Calibration against known chances and scikit-learn, and the ranker against torch."""
+
+import numpy as np
+import pytest
+import torch
+from sklearn.linear_model import LogisticRegression
+
+from linkcast.evidence.calibration import fit_calibration
+from linkcast.evidence.corrupting import corrupted
+from linkcast.graph.facts import KnownFacts, both_directions
+from linkcast_train import learning, ranker_fitting
+from linkcast_train.ranker_fitting import Lessons
+
+
+def test_each_relation_gets_its_own_curve_and_a_rare_one_the_pooled():
+    random = np.random.default_rng(0)
+    relations = np.r_[random.integers(0, 2, 40_000), [2] * 10]
+    scores = random.normal(5, 2, len(relations))
+    chances = 1 / (1 + np.exp(np.where(relations, 2 * (7 - scores), 4 - scores)))
+    truth = random.random(len(scores)) < chances
+    fitted = fit_calibration(4, relations, truth, scores)
+    assert np.abs(fitted.chances(relations, scores) - chances)[:-10].mean() < 0.01
+    pooled = LogisticRegression(C=1e4).fit(scores[:, None], truth)
+    assert fitted.pooled == pytest.approx([*pooled.intercept_, *pooled.coef_[0]], abs=0.01)
+    assert not fitted.own[2:].any()
+
+
+def test_the_knots_mend_a_curve_that_is_not_logistic():
+    random = np.random.default_rng(0)
+    scores, relations = random.uniform(-4, 4, 50_000), np.zeros(50_000, int)
+    chances = 0.6 / (1 + np.exp(-3 * scores))
+    fitted = fit_calibration(1, relations, random.random(len(scores)) < chances, scores)
+    assert np.abs(fitted.chances(relations, scores) - chances).mean() < 0.04
+
+
+def test_corruptions_match_the_type_or_else_the_relation_and_are_not_facts():
+    facts = np.array([(x, x % 2, 20 + x) for x in range(20)])
+    known, rows = KnownFacts(facts, 40, 2), both_directions(facts)
+    for types, kind in (([f"t{x % 3}" for x in range(40)], lambda x: x % 3),
+                        ([""] * 40, lambda x: x % 2 + 2 * (x < 20))):  # fmt: skip
+        true, false = corrupted(rows, known, types)
+        assert np.array_equal(true, rows)
+        assert np.array_equal(kind(false[:, 2]), kind(true[:, 2]))
+        assert not known.contains(*false.T).any()
+
+
+def test_the_stored_ranker_is_the_mean_of_its_networks():
+    torch.manual_seed(0)
+    features, relations = 3 * torch.randn(5, 64, 9) + 1, torch.tensor([0, 3, 1, 1, 2])
+    networks = [ranker_fitting._Network(features[0], 4) for _ in range(3)]
+    for network in networks:
+        network.own.data.normal_()
+    expected = torch.stack([x(relations, features) for x in networks]).mean(0).detach().numpy()
+    found = ranker_fitting._exported(networks)(relations.numpy(), features.numpy())
+    assert found == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("is_informative", [False, True])
+def test_a_ranker_is_kept_only_where_it_helps(is_informative):
+    random = np.random.default_rng(0)
+    features = random.normal(size=(600, 20, 4)).astype("f4")
+    merits = 2 * features[..., 0] + 2 * is_informative * features[..., 1]
+    truth = np.eye(20, dtype=bool)[(merits + random.gumbel(size=merits.shape)).argmax(axis=1)]
+    each = np.arange(600), np.zeros(600, int), np.ones(600, int)
+    lessons = Lessons(*each, features[..., 0], features, np.ones_like(truth), truth)
+    ranker, *_ = learning._ranker(lessons, 1, np.inf, None)
+    assert (ranker is not None) == is_informative
