@@ -8,10 +8,11 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 demo: .venv/has-train
 	$(BIN)/linkcast demo --port $(PORT)
 
-# Two runs, because torch and FAISS must not share a process.
+# Apart, because torch and FAISS must not share a process, and clusters must not reach a network.
 test: .venv/has-dev
 	$(BIN)/pytest tests/training
 	$(BIN)/pytest tests/product
+	scripts/on-loopback $(BIN)/pytest tests/cluster
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -25,6 +25,8 @@ def measure(data, options, bundle, relations):
     command = [*LINKCAST, "evaluate", bundle, "--json", *(["--predict-relations"] * relations)]
     report = json.loads(subprocess.check_output(command))
     row = {name: report[name] for name in METRICS}
+    command = [*LINKCAST, "evaluate", bundle, "--json", "--rerank"]
+    row["reranked_mrr"] = json.loads(subprocess.check_output(command))["mrr"]
     if relations:
         row["relation_accuracy"] = report["relation_prediction"]["accuracy"]
     return row | times

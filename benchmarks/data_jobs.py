@@ -89,7 +89,12 @@ def screening(folder, bundle):
             model.predict_batch,
             lambda: screens.predicting(model, source, None, Asking()),
         ),
-        ("triples", triples, model.score, lambda: screens.scoring(model, source, None, "tail")),
+        (
+            "triples",
+            triples,
+            model.score,
+            lambda: screens.scoring(model, source, None, "tail", 0.5),
+        ),
     ):
         pl.DataFrame(rows).write_csv(source)
         parts = [rows[x : x + 16_384] for x in range(0, len(rows), 16_384)]

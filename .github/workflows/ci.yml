@@ -22,4 +22,6 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
+      # The cluster tests make a network namespace.
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run

@@ -80,7 +80,7 @@ def test_a_killed_run_harms_nothing_and_resumes_to_the_same_bundle(family_file, 
     assert linkcast.load(out).version == before
 
     resume = ["--out", out, "--overwrite", "--resume"]
-    assert "other facts or settings" in run(*train, *resume, "--dim", 8, expect=2).stderr
+    assert "other facts, settings" in run(*train, *resume, "--dim", 8, expect=2).stderr
     assert "Resuming after epoch" in run(*train, *resume).stderr
     run(*train, "--out", tmp_path / "unbroken")
     assert linkcast.load(out).version == linkcast.load(tmp_path / "unbroken").version != before

@@ -30,10 +30,13 @@ def client(bundle, tmp_path_factory):
 def test_the_shape_of_an_answer(client, model, bundle):
     query = QUERY | {"head": "aspirin", "candidates": ["e6"], "filter_known": False}
     ((_, score, known),) = model.brute_force(query | QUERY)
-    assert client.post("/predict/tail", json=query).json() == {
+    answer = client.post("/predict/tail", json=query).json()
+    assert answer.pop("note").startswith("No confidence")
+    assert answer == {
         "model": {"name": "drugs", "version": linkcast.load(bundle).version},
         "predictions": [
             {"entity": "e6", "label": model.labels["e6"], "score": score, "rank": 1, "known": known}
+            | {"type": "even", "confidence": None, "rerank_score": None}
         ],
     }
 
@@ -104,7 +107,9 @@ def test_scores_are_those_of_predictions(client, direction):
         "results"
     ]
     assert results.pop(1)["error"]["field"] == "tail"
-    assert results == [{"score": x["score"], "known": x["known"]} for x in predictions] * 50
+    assert results == 50 * [
+        {"score": x["score"], "known": x["known"], "probability": None} for x in predictions
+    ]
 
 
 def test_relations(client, bundle):

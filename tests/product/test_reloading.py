@@ -98,7 +98,7 @@ def test_a_replaced_model_is_freed_without_the_collector(tmp_path):
     async def use_and_replace():
         service = Service(Registry(ServeSettings([tmp_path / "b"])), None)
         await service.predict(TailQuery(head="e1", relation="r0"))
-        old = weakref.ref(service.model(None).graph)
+        old = weakref.ref(service.model(None).remarks.__self__.graph)
         written(tmp_path / "b", seed=1)
         await service.registry.reload()
         return old()

@@ -37,10 +37,13 @@ def wait_for(condition, seconds=60):
     return result
 
 
+def lacking(what):
+    (pytest.fail if os.environ.get("LINKCAST_TESTS_NO_SKIP") else pytest.skip)(f"needs {what}")
+
+
 def need(program):
     if not shutil.which(program):
-        stop = pytest.fail if os.environ.get("LINKCAST_TESTS_NO_SKIP") else pytest.skip
-        stop(f"needs {program}, from the package of that name")
+        lacking(f"the program {program}")
 
 
 def is_listening(port):
@@ -54,7 +57,7 @@ def free_port():
 
 
 @contextmanager
-def serving(*arguments, command="serve", env=None, port=0):
+def serving(*arguments, command="serve", env=None, port=0, patience=120):
     """Yield a client, whose `process` is the service and whose `log()` is all that it printed."""
     with tempfile.NamedTemporaryFile("a") as log:
         process = subprocess.Popen(
@@ -70,7 +73,7 @@ def serving(*arguments, command="serve", env=None, port=0):
             return re.search(r"Serving at (\S+) ", printed())
 
         try:
-            url = wait_for(announced, 120)[1]
+            url = wait_for(announced, patience)[1]
             with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
                 client.process, client.log = process, printed
                 yield client

@@ -82,7 +82,7 @@ class Traffic:
         for turn, status, content in self._answers:
             (route, body), answer = self._requests[turn], json.loads(content)
             if status == 503:
-                assert answer["code"] == "overloaded"
+                assert answer["code"] in ("overloaded", "shard_lost")
             elif body.get("head", "").startswith("nobody"):
                 assert (status, answer["code"]) == (404, "unknown_name")
             else:

@@ -14,7 +14,7 @@ _FAINT = np.float32(1e-4)
 class Describer:
     def __init__(self, graph: Adjacency) -> None:
         self._known = known = graph.known
-        self._degrees = np.log1p(graph.degrees).astype(np.float32)
+        self._degrees = graph.degrees
         askers = np.arange(known.entities).repeat(graph.degrees)
         relations = graph.relations.repeat(graph.counts)
         self._pairs = np.sort(askers * known.entities + graph.others)
@@ -25,6 +25,7 @@ class Describer:
         facts, queries = count(relations) + 1, count(graph.relations) + 1
         self._loops = np.sqrt(count(relations, askers == graph.others) / queries)
         mirrored = known.contains(askers, relations ^ 1, graph.others)
+        self._is_symmetric = count(relations, ~mirrored) == 0
         single = count(graph.relations, graph.counts == 1) / queries
         shape = np.stack([np.log(facts / queries), single, np.log(queries)], axis=1)
         backwards = shape[np.arange(known.directed) ^ 1]
@@ -54,9 +55,10 @@ class Describer:
 
     def _of_links(self, entities: Ints, relations: Ints, candidates: Ints) -> list[Floats | Bools]:
         known, keys = self._known, entities.astype(np.int64) * self._known.entities + candidates
-        # A fact is no evidence for itself.
+        # A known fact is described as if it were missing, with its mirror if all have one.
         itself = known.contains(entities, relations, candidates)
-        places = self._pairs.searchsorted(keys) + itself
+        mirror = itself & self._is_symmetric[relations]
+        places = self._pairs.searchsorted(keys) + itself + mirror
         is_linked = (self._pairs.take(places, mode="clip") == keys) & (places < len(self._pairs))
         (ours, ours_back), (theirs_back, theirs) = (
             [known.spans(end, x)[1] for x in (relations, relations ^ 1)]
@@ -65,9 +67,9 @@ class Describer:
         ours, theirs, is_self = ours - itself, theirs - itself, candidates == entities
         return [
             *(is_linked, is_self, is_self * self._loops[relations]),
-            *map(np.log1p, (ours, ours_back, theirs, theirs_back)),
+            *map(np.log1p, (ours, ours_back - mirror, theirs, theirs_back - mirror)),
             *(ours == 0, theirs == 0, theirs == 1),
-            *(self._degrees[entities], self._degrees[candidates]),
+            *(np.log1p(self._degrees[end] - itself - mirror) for end in (entities, candidates)),
         ]
 
 

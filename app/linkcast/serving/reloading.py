@@ -1,6 +1,7 @@
 """Changing models under load: verify, warm up, then swap. A failure changes nothing."""
 
 import asyncio
+import gc
 import logging
 from contextlib import suppress
 
@@ -59,6 +60,8 @@ class Registry:
 
     def _forget(self, task: "asyncio.Task[Models]") -> None:
         self._reloads.discard(task)
+        if self._settings.ray:
+            gc.collect()  # Ray's errors make cycles, which would keep the old model's shards alive.
         with suppress(asyncio.CancelledError):
             task.exception()  # It is in the log already.
 

@@ -8,7 +8,7 @@ from typing import Any
 from linkcast.engine import Cluster
 from linkcast.errors import InputError
 
-# Ray reads these when it is imported, and its processes inherit them.
+# Ray reads this when it is imported, and its processes inherit it.
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 
 import ray

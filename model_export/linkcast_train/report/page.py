@@ -32,7 +32,7 @@ def report_page(paths: Sequence[Path]) -> str:
         measured=[x for x in subjects if x.plain],
         have_one_test=have_one_test(subjects),
         relations=_by_relation(subjects),
-        checks=_checks(subjects),
+        checks=calibration_checks(subjects),
         scales=scales,
         charts=charts,
         release=version("linkcast"),
@@ -50,7 +50,7 @@ def _by_relation(subjects: list[Subject]) -> list[dict[str, Any]]:
     return sorted(relations.values(), key=lambda row: -row["facts"])
 
 
-def _checks(subjects: list[Subject]) -> dict[str, list[Any]]:
+def calibration_checks(subjects: list[Subject]) -> dict[str, list[Any]]:
     plain, reranked = (
         [(getattr(x, kind) or {}).get("calibration", {}) for x in subjects]
         for kind in ("plain", "reranked")

@@ -29,7 +29,7 @@ class Scales:
     relation: str
     image: Floats
     maps: Floats
-    hits: dict[str, list[float]]
+    hits: dict[int, list[float]]
 
 
 @torch.no_grad()
@@ -46,7 +46,7 @@ def study_scales(member: Member, graph: Graph, split: Split | None) -> Scales:
     patches = model.patches(vector)[0, :-1].unflatten(0, (-1, TAPS))
     maps = (model.relation[2 * relation, :_KERNELS_SHOWN] @ patches).unflatten(2, shape)
 
-    hits: dict[str, list[float]] = {}
+    hits: dict[int, list[float]] = {}
     known, weights = graph.index(graph.facts), model.convolution_norm.weight
     trained, branches = weights.clone(), torch.eye(model.settings.branches)
     for kept in [*branches, branches.sum(0)] if split else []:
@@ -55,6 +55,6 @@ def study_scales(member: Member, graph: Graph, split: Split | None) -> Scales:
         for x in common:
             own = facts[facts[:, 1] == x][:_MOST_FACTS_OF_EACH]
             ranks = filtered_ranks(partial(score_all, model), own, known, len(graph.entities))
-            hits.setdefault(graph.relations.ids[x], []).append(float(np.mean(ranks <= 10)))
+            hits.setdefault(x, []).append(float(np.mean(ranks <= 10)))
     labels = graph.entities.label(head), graph.relations.label(relation)
     return Scales(*labels, model.before(vector).view(shape).numpy(), maps.numpy(), hits)
