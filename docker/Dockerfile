@@ -35,10 +35,12 @@ CMD ["serve"]
 
 # CUDA 12 comes from pip with the gpu extra; the container runtime adds the driver.
 FROM serving AS gpu
-RUN install-linkcast gpu,storage
+ARG EXTRAS=storage
+RUN install-linkcast gpu,$EXTRAS
 ENV LINKCAST_DEVICE=cuda NVIDIA_DRIVER_CAPABILITIES=compute,utility
 USER 10001:10001
 
 FROM serving AS cpu
-RUN install-linkcast cpu,storage
+ARG EXTRAS=storage
+RUN install-linkcast cpu,$EXTRAS
 USER 10001:10001

@@ -30,14 +30,12 @@ class DenseScorer:
     def score_all(self, entities: Ints, relations: Ints) -> Floats:
         asked = self._directed[relations]
         scores = [encode(table[entities], asked) @ table.T for encode, table in self._members]
-        if len(scores) == 1:
-            return scores[0]
-        return np.stack([mean_log_rank(rows) for rows in zip(*scores, strict=True)])
+        return scores[0] if len(scores) == 1 else mean_log_rank(scores)
 
 
 def mean_log_rank(member_scores: Iterable[Floats]) -> Floats:
-    """An ensemble's scores for one query: negated, so that higher is better."""
-    logs = [np.log(_mean_ranks(scores)) for scores in member_scores]
+    """An ensemble's scores for each query: negated, so that higher is better."""
+    logs = [np.log(list(map(_mean_ranks, scores))) for scores in member_scores]
     combined: Floats = (0.0 - np.mean(logs, axis=0)).astype(np.float32)
     return combined
 

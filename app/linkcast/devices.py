@@ -33,7 +33,8 @@ def choose_engine(
         if not ray or not isinstance(shards, int) or not 1 <= shards <= _MOST_SHARDS:
             raise InputError(f"Give --ray an address, and --shards 1 to {_MOST_SHARDS:,}.")
         require("cpu", "ray")
-        return Engine(threads, cluster=Cluster(ray, shards, search, device))
+        on_shards: DeviceName = "cuda" if device == "cuda" else "cpu"
+        return Engine(threads, cluster=Cluster(ray, shards, search, on_shards))
     if device == "cpu" or search == "approximate":
         return Engine(threads, search)
     obstacle = gpu_obstacle()

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from linkcast.bundle.contents import Member
 from linkcast.bundle.reading import read_bundle
 from linkcast.errors import InputError
@@ -19,19 +17,8 @@ def joined(paths: Sequence[Path]) -> tuple[Graph, list[Member], Rules]:
     bundles = [read_bundle(path) for path in paths]
     graph = bundles[0].graph
     for path, other in zip(paths[1:], (bundle.graph for bundle in bundles[1:]), strict=True):
-        same_names = (other.entities.ids, other.relations.ids) == (
-            graph.entities.ids,
-            graph.relations.ids,
-        )
-        if not same_names or not np.array_equal(other.facts, graph.facts):
-            raise InputError(f"{path} and {paths[0]} were trained on different graphs.")
-        if other.symmetric != graph.symmetric:
-            raise InputError(f"{path} and {paths[0]} declare different relations symmetric.")
-        if not np.array_equal(other.splits, graph.splits):
-            raise InputError(
-                f"{path} and {paths[0]} split the graph differently, so one trained on the "
-                "other's test facts. Train them with one --seed, or from a folder with a split."
-            )
+        if difference := graph.difference(other):
+            raise InputError(f"{path} and {paths[0]} {difference}.")
     members = [member for bundle in bundles for member in bundle.members]
     rules = max((bundle.rules for bundle in bundles), key=len)
     return graph, members, rules

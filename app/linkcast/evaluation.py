@@ -42,7 +42,7 @@ def evaluate(
         negatives = graph.negatives_of(facts)
         facts = _facts_of(bundle, facts)
     else:
-        facts = _not_trained_on(graph, facts)
+        facts = _not_learned(graph, facts, Split.VALID if rerank or calibration else Split.TRAIN)
         known = graph.index(np.unique(np.concatenate([graph.facts, facts]), axis=0))
     scorer = open_scorer(bundle, Engine(usable_cores()), known)
     score_all: ScoreAll = scorer.score_all
@@ -59,7 +59,7 @@ def evaluate(
     order = np.argsort(facts[:, 1], kind="stable")
     present, starts = np.unique(facts[order, 1], return_index=True)
     report = {
-        "model": {"name": bundle.name, "version": bundle.version},
+        "model": bundle.id,
         "facts": len(facts),
         **summarise(ranks),
         "popularity": summarise(baseline),
@@ -137,12 +137,13 @@ def _facts_of(bundle: Bundle, split: Split) -> Ints:
     return facts
 
 
-def _not_trained_on(graph: Graph, facts: Ints) -> Ints:
-    trained = _are_in(graph.index(graph.facts_of(Split.TRAIN)), facts)
+def _not_learned(graph: Graph, facts: Ints, last: Split) -> Ints:
+    trained = _are_in(graph.index(graph.facts[graph.splits <= last]), facts)
+    verb = "learned from" if last else "was trained on"
     if trained.all():
-        raise InputError("The model was trained on all of these facts, so they cannot test it.")
+        raise InputError(f"The model {verb} all of these facts, so they cannot test it.")
     if trained.any():
-        logger.warning("Left out %d facts that the model was trained on.", trained.sum())
+        logger.warning("Left out %d facts that the model %s.", trained.sum(), verb)
     return facts[~trained]
 
 

@@ -26,7 +26,7 @@ def inspect_graph(
             {"settings": x.settings, "validation": x.validation, "before_refit": x.before_refit}
             for x in bundle.members
         ]
-        model: dict[str, Any] = {"name": bundle.name, "version": bundle.version, "members": members}
+        model: dict[str, Any] = {**bundle.id, "members": members}
         model["learned"] = {"ranker": bool(bundle.learned.ranker), "note": bundle.learned.note}
         model["learned"] |= bundle.learned.record
         return profile(bundle.graph) | {"model": model}

@@ -32,6 +32,11 @@ class Lister:
         self._rules, self._learned = bundle.rules, bundle.learned
         self._scorer, self._known = scorer, known
 
+    def prepare(self) -> None:
+        """Now, where the first reranked query would otherwise wait for it."""
+        if self._learned.ranker:
+            _ = self._maker
+
     def reranks(self, relation: int) -> bool:
         return self._learned.ranker is not None and self._learned.covers(relation)
 

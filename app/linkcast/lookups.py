@@ -10,7 +10,7 @@ import numpy as np
 from linkcast.answers import Entity, Fact
 from linkcast.graph.facts import KnownFacts
 from linkcast.graph.graph import Graph
-from linkcast.graph.profiling import RelationSummary, summarise_relations
+from linkcast.graph.relations import RelationSummary, summarise_relations
 from linkcast.queries import EntitySearch, FactSearch, Paged, RelationSearch
 
 # The items of a page under their kind's name, and the `total`.
@@ -60,13 +60,14 @@ class Lookups:
         directed, others = self._stored.links(entity)
         kept = (directed % 2 == 0) | (others != entity)  # A self-loop is listed once.
         if query.end is not None:
+            directed, others = self._known.links(entity)
             kept = directed % 2 == (query.end == "tail")
         if query.relation is not None:
             kept &= directed // 2 == relations.find(query.relation, "relation")
         found = np.flatnonzero(kept)
         page = found[_span(query)]
         links = zip(directed[page].tolist(), others[page].tolist(), strict=True)
-        facts = [self._fact(entity, *link) for link in links]
+        facts = [self.as_given(entity, *link) for link in links]
         return {"entity": self._entity(entity), "facts": facts, "total": len(found)}
 
     def example(self) -> Fact:

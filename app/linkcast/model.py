@@ -1,22 +1,38 @@
-"""What `linkcast.load` gives: a predictor that also takes and gives data frames."""
+"""What `linkcast.load` gives: the predictor, for plain arguments and data frames."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from linkcast.answers import Entity, Explanation, Fact, Neighbour
-from linkcast.errors import InputError
+from pydantic import FailFast, TypeAdapter
+
+from linkcast.answers import (
+    Entity,
+    Explanation,
+    Fact,
+    Neighbour,
+    Prediction,
+    RelationPrediction,
+    Score,
+)
+from linkcast.errors import InputError, NameLookupError
 from linkcast.graph.formats.source import Source
-from linkcast.predictor import Predictor, raised
+from linkcast.predictor import Predictor, raised, rebased
 from linkcast.queries import (
     Direction,
+    EntityQuery,
     EntitySearch,
     ExplainQuery,
     FactSearch,
+    HeadQuery,
+    RelationQuery,
     SimilarQuery,
-    checking,
+    TailQuery,
+    Triple,
+    check_base_rate,
 )
+from linkcast.validating import checking
 
 if TYPE_CHECKING:  # Polars is imported when it is first needed.
     import polars as pl
@@ -24,9 +40,60 @@ if TYPE_CHECKING:  # Polars is imported when it is first needed.
     from linkcast.frames import Rows
     from linkcast.screening.streaming import Screen
 
+_QUERIES = TypeAdapter[list[EntityQuery]](Annotated[list[EntityQuery], FailFast()])
+_TRIPLES = TypeAdapter[list[Triple]](Annotated[list[Triple], FailFast()])
+
 
 class Model(Predictor):
     """A loaded bundle. It is safe to share across threads."""
+
+    def predict_tail(
+        self, head: str, relation: str, k: int = 10, **options: Any
+    ) -> list[Prediction]:
+        """The best answers to (head, relation, ?). The options are those of `/predict/tail`."""
+        with checking():
+            query = TailQuery(head=head, relation=relation, k=k, **options)
+        return raised(self.answer([query])[0])
+
+    def predict_head(
+        self, tail: str, relation: str, k: int = 10, **options: Any
+    ) -> list[Prediction]:
+        """The best answers to (?, relation, tail). The options are those of `/predict/head`."""
+        with checking():
+            query = HeadQuery(tail=tail, relation=relation, k=k, **options)
+        return raised(self.answer([query])[0])
+
+    def predict_relation(
+        self, head: str, tail: str, k: int = 10, *, filter_known: bool = True
+    ) -> list[RelationPrediction]:
+        """The best answers to (head, ?, tail), by the score of (head, relation, ?) for the tail."""
+        with checking():
+            query = RelationQuery(head=head, tail=tail, k=k, filter_known=filter_known)
+        return raised(self.answer_relation(query))
+
+    def predict_batch(
+        self, queries: Iterable[Mapping[str, Any]]
+    ) -> list[list[Prediction] | NameLookupError]:
+        """Each query's predictions in order, or its error where a name is unknown or ambiguous."""
+        with checking():
+            return self.answer(_QUERIES.validate_python(queries))
+
+    def score(
+        self,
+        triples: Iterable[Sequence[str] | Mapping[str, str]],
+        direction: Direction = "tail",
+        base_rate: float = 0.5,
+    ) -> list[Score | NameLookupError]:
+        """Each (head, relation, tail)'s score in order, or its error as in `predict_batch`."""
+        fields = ("head", "relation", "tail")
+        rows = (
+            dict(zip(fields, x, strict=True)) if isinstance(x, tuple | list) and len(x) == 3 else x
+            for x in triples
+        )
+        check_base_rate(base_rate)
+        with checking():
+            checked = _TRIPLES.validate_python(list(rows))
+        return rebased(self.score_checked(checked, direction), base_rate)
 
     def predict_frame(
         self,

@@ -1,12 +1,11 @@
 """Encode, search, filter: the one implementation behind HTTP, the command line and Python."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain, count, islice, repeat
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from pydantic import FailFast, TypeAdapter
 
 from linkcast.answers import (
     ExplainedPrediction,
@@ -30,15 +29,12 @@ from linkcast.lookups import Lookups
 from linkcast.queries import (
     MAX_EXPLAINED,
     Direction,
-    EntityQuery,
     ExplainQuery,
     HeadQuery,
     RelationQuery,
     SimilarQuery,
     TailQuery,
     Triple,
-    check_base_rate,
-    checking,
 )
 from linkcast.resolving import resolve
 from linkcast.scorers import open_scorer
@@ -54,8 +50,6 @@ T = TypeVar("T")
 QUERIES_PER_STEP = 256
 TRIPLES_PER_STEP = 2_048
 
-_QUERIES = TypeAdapter[list[EntityQuery]](Annotated[list[EntityQuery], FailFast()])
-_TRIPLES = TypeAdapter[list[Triple]](Annotated[list[Triple], FailFast()])
 _PATHS_OF_A_PREDICTION = 3
 _NO_PATH = "No evidence: no path of known facts between these two follows a rule of this relation."
 _NO_RULES = (
@@ -67,8 +61,7 @@ class Predictor:
     """A loaded bundle. It is safe to share across threads."""
 
     def __init__(self, bundle: Bundle, engine: Engine) -> None:
-        self.name = bundle.name
-        self.version = bundle.version
+        self.name, self.version, self.id = bundle.name, bundle.version, bundle.id
         self.graph = bundle.graph
         self.is_ensemble = len(bundle.members) > 1
         self.graph.entities.prepare()
@@ -81,7 +74,7 @@ class Predictor:
             self.shards = table.ShardedTable(bundle, engine.cluster)
         open_table = self.shards.open if self.shards else LocalTable
         self.scorer = open_scorer(bundle, engine, self.known, open_table)
-        self.learned, self._lister = bundle.learned, Lister(bundle, self.scorer, self.known)
+        self.learned, self.lister = bundle.learned, Lister(bundle, self.scorer, self.known)
         self.lookups = Lookups(self.graph, self.known)
         relations = len(self.graph.relations)
         self._explainer = Explainer(bundle.rules, self.known, self.lookups, relations)
@@ -89,7 +82,7 @@ class Predictor:
         self.details = ModelDetails(
             name=self.name,
             version=self.version,
-            members=[x.settings.get("model", "unknown") for x in bundle.members],
+            members=[x.kind for x in bundle.members],
             entities=len(self.graph.entities),
             relations=relations,
             facts=len(self.graph.facts),
@@ -101,65 +94,17 @@ class Predictor:
         first, share = bundle.members[0], 4 if self.details.search in ("int8", "approximate") else 1
         self.bytes_per_query = first.table.nbytes // share + len(first.encoder)
 
-    def predict_tail(
-        self, head: str, relation: str, k: int = 10, **options: Any
-    ) -> list[Prediction]:
-        """The best answers to (head, relation, ?). The options are those of `/predict/tail`."""
-        with checking():
-            query = TailQuery(head=head, relation=relation, k=k, **options)
-        return raised(self.answer([query])[0])
-
-    def predict_head(
-        self, tail: str, relation: str, k: int = 10, **options: Any
-    ) -> list[Prediction]:
-        """The best answers to (?, relation, tail). The options are those of `/predict/head`."""
-        with checking():
-            query = HeadQuery(tail=tail, relation=relation, k=k, **options)
-        return raised(self.answer([query])[0])
-
-    def predict_relation(
-        self, head: str, tail: str, k: int = 10, *, filter_known: bool = True
-    ) -> list[RelationPrediction]:
-        """The best answers to (head, ?, tail), by the score of (head, relation, ?) for the tail."""
-        with checking():
-            query = RelationQuery(head=head, tail=tail, k=k, filter_known=filter_known)
-        return raised(self.answer_relation(query))
-
-    def predict_batch(
-        self, queries: Iterable[Mapping[str, Any]]
-    ) -> list[list[Prediction] | NameLookupError]:
-        """Each query's predictions in order, or its error where a name is unknown or ambiguous."""
-        with checking():
-            return self.answer(_QUERIES.validate_python(queries))
-
-    def score(
-        self,
-        triples: Iterable[Sequence[str] | Mapping[str, str]],
-        direction: Direction = "tail",
-        base_rate: float = 0.5,
-    ) -> list[Score | NameLookupError]:
-        """Each (head, relation, tail)'s score in order, or its error as in `predict_batch`."""
-        fields = ("head", "relation", "tail")
-        rows = (
-            dict(zip(fields, x, strict=True)) if isinstance(x, tuple | list) and len(x) == 3 else x
-            for x in triples
-        )
-        check_base_rate(base_rate)
-        with checking():
-            checked = _TRIPLES.validate_python(list(rows))
-        return rebased(self.score_checked(checked, direction), base_rate)
-
     def answer(
         self, queries: Sequence[TailQuery | HeadQuery]
     ) -> list[list[Prediction] | NameLookupError]:
-        """`predict_batch`, for queries that are already checked."""
+        """Each query's predictions in order, or its error where a name is unknown or ambiguous."""
         results: list[list[Prediction] | NameLookupError] = []
         for start in range(0, len(queries), QUERIES_PER_STEP):
             results += self._answer_step(queries[start : start + QUERIES_PER_STEP])
         return results
 
     def answer_relation(self, query: RelationQuery) -> list[RelationPrediction] | NameLookupError:
-        """`predict_relation`, for a query that is already checked."""
+        """By the score of (head, relation, ?) for the tail."""
         entities, relations = self.graph.entities, self.graph.relations
         every = np.arange(len(relations))
         try:
@@ -179,7 +124,7 @@ class Predictor:
     def score_checked(
         self, triples: Sequence[Triple], direction: Direction
     ) -> list[Score | NameLookupError]:
-        """`score`, for triples that are already checked, at a base rate of one half."""
+        """Each triple's score or error, with its probability at a base rate of one half."""
         find_entity, find_relation = self.graph.entities.find, self.graph.relations.find
         errors, facts = {}, []
         for place, triple in enumerate(triples):
@@ -244,14 +189,14 @@ class Predictor:
                 asked.append(resolve(query, self.graph, self.known))
             except NameLookupError as error:
                 errors[place] = error.with_traceback(None)
-        return errors, self._lister.lists(asked)
+        return errors, self.lister.lists(asked)
 
     def remarks(self, query: TailQuery | HeadQuery) -> dict[str, Any]:
         """What goes beside a query's predictions: `reranked` if that was asked, and any `note`."""
         relation = self.graph.relations.find(query.relation, "relation")
         remarks: dict[str, Any] = {}
         if query.rerank:
-            remarks["reranked"] = self._lister.reranks(relation)
+            remarks["reranked"] = self.lister.reranks(relation)
         if not (self.learned.confidence and self.learned.covers(relation)):
             remarks["note"] = self.note
         return remarks

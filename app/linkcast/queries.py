@@ -1,7 +1,5 @@
 """The questions that a predictor answers, checked the same way for every interface."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -15,18 +13,15 @@ from pydantic import (
     StrictInt,
     StrictStr,
     Tag,
-    ValidationError,
     with_config,
 )
 from typing_extensions import TypedDict
 
-from linkcast.errors import InputError, MalformedJsonError, TooLargeError
 from linkcast.graph.vocabulary import MAX_NAME_LENGTH
+from linkcast.validating import HEAD_TAG, TAIL_TAG, checking
 
 MAX_K = 1_000
 MAX_EXPLAINED = 100
-_MOST_ERRORS = 10_000
-_TAIL_TAG, _HEAD_TAG = "<tail query>", "<head query>"
 
 Name = Annotated[StrictStr, Field(max_length=MAX_NAME_LENGTH)]
 Names = Annotated[list[Name], Field(max_length=1_000_000, fail_fast=True)]
@@ -131,17 +126,19 @@ class RelationSearch(Paged):
 class FactSearch(Paged):
     entity: Name
     relation: Name | None = None
-    end: Direction | None = Field(default=None, description="Only where the entity is this end.")
+    end: Direction | None = Field(
+        default=None, description="Only where the entity is this end, or its mirror's."
+    )
     limit: int = Field(default=100, ge=1, le=MAX_K)
 
 
 def _kind_of_query(query: Any) -> str:
     asks_for_head = isinstance(query, dict) and "tail" in query and "head" not in query
-    return _HEAD_TAG if asks_for_head else _TAIL_TAG
+    return HEAD_TAG if asks_for_head else TAIL_TAG
 
 
 EntityQuery = Annotated[
-    Annotated[TailQuery, Tag(_TAIL_TAG)] | Annotated[HeadQuery, Tag(_HEAD_TAG)],
+    Annotated[TailQuery, Tag(TAIL_TAG)] | Annotated[HeadQuery, Tag(HEAD_TAG)],
     Discriminator(_kind_of_query),
 ]
 
@@ -160,26 +157,3 @@ class _Assumption(BaseModel):
 def check_base_rate(base_rate: float) -> None:
     with checking():
         _Assumption(base_rate=base_rate)
-
-
-@contextmanager
-def checking() -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        raise translated(error) from None
-
-
-def translated(error: ValidationError) -> InputError:
-    """Pydantic's error as ours, naming the first field at fault."""
-    if error.error_count() > _MOST_ERRORS:  # Listing them would take longer than reading did.
-        return TooLargeError(f"{error.error_count():,} fields are unknown or invalid.")
-    first = error.errors(include_url=False, include_input=False)[0]
-    path = [str(part)[:100] for part in first["loc"] if part not in (_TAIL_TAG, _HEAD_TAG)]
-    field = ".".join(path) or None
-    cause = "unknown field" if first["type"] == "extra_forbidden" else first["msg"]
-    message = f"{field + ': ' if field else ''}{cause.removeprefix('Value error, ')}."
-    if first["type"] == "json_invalid":
-        return MalformedJsonError(message)
-    kind = TooLargeError if first["type"].endswith("too_long") else InputError
-    return kind(message, field=field)

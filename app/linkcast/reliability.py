@@ -53,6 +53,7 @@ def check_probability(
 ) -> dict[str, Any] | None:
     """Given negatives are asked as `/score` asks by default; corruptions, in both directions."""
     true, false = (both_directions(x)[: len(x)] for x in (facts, negatives))
+    false = false[~known.contains(*false.T)]
     if not len(negatives):
         true, false = corrupted(both_directions(facts), known, graph.entities.types)
     if not len(false):
@@ -64,7 +65,8 @@ def check_probability(
     scores = np.concatenate([scorer.score(*part.T) for part in parts])
     inputs = probability_inputs(evidence, rows.T, scores)
     even = learned.chances(learned.probability, rows[:, 1], *inputs)
-    result = _reliability(at_base_rate(even, truth.mean()), truth)
+    even, truth = even[~np.isnan(even)], truth[~np.isnan(even)]
+    result = _reliability(at_base_rate(even, truth.mean()), truth) if len(even) else None
     return result and result | {"negatives": "given" if len(negatives) else "corrupted"}
 
 

@@ -1,16 +1,15 @@
 """Training from Python. It runs in a process of its own, since torch and FAISS do not mix."""
 
-import json
 import os
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING, Any
 
+from linkcast.child import run_command
 from linkcast.engine import DeviceName
-from linkcast.errors import InputError, LinkcastError
+from linkcast.files import as_toml
 from linkcast.loading import load
 
 if TYPE_CHECKING:
@@ -51,7 +50,7 @@ def train(
         as_files(facts=data, entities=entities, relations=relations) as paths,
         NamedTemporaryFile("w", prefix="settings-", suffix=".toml") as config,
     ):
-        config.write("".join(f"{name} = {_toml(value)}\n" for name, value in settings.items()))
+        config.write(as_toml(settings))
         config.flush()
         files = [path for group in paths.values() for path in group]
         written = _run(
@@ -93,32 +92,12 @@ def update(
     return load(written)
 
 
-def _toml(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=lambda number: number.item())
-
-
 def _run(command: str, paths: list[Path], out: Location, options: Mapping[str, Any]) -> Path:
     target = Path(out).expanduser()
-    arguments = [sys.executable, "-P", "-m", "linkcast", command, f"--out={target}"]
+    arguments = [command, f"--out={target}"]
     for name, value in options.items():
         values = value if isinstance(value, list | tuple) else [value]
         given = (x for x in values if x is not None and x is not False)
         arguments += [f"--{name}" if x is True else f"--{name}={x}" for x in given]
-    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(
-        [*arguments, "--", *paths], text=True, errors="replace", **pipes
-    ) as process:
-        last = ""
-        try:
-            for last in process.stdout or ():
-                if not last.startswith("Error: "):
-                    sys.stderr.write(last)  # A notebook shows this stream, but not the child's.
-        except BaseException:
-            process.terminate()
-            raise
-    if status := process.returncode:
-        cause = (
-            last.strip().removeprefix("Error: ") if status > 0 else f"Killed by signal {-status}."
-        )
-        raise (InputError if status == 2 else LinkcastError)(cause)
+    sys.stderr.write(run_command(*arguments, "--", *paths))
     return target

@@ -75,7 +75,7 @@ class Checkpoints:
             )
 
     def save_if_due(self, trainer: Trainer, latest: float = math.inf) -> None:
-        started, has_failed = time.monotonic(), False
+        started, fault = time.monotonic(), ""
         is_due = self._due <= started < latest and len(trainer.history) > self._epochs_saved
         if self._shard.most(not is_due):
             return
@@ -84,9 +84,10 @@ class Checkpoints:
                 torch.save(trainer.state(), file)
             flush(self._partial)
         except (OSError, RuntimeError) as error:
-            has_failed = True
-            logger.warning("Training goes on without a new checkpoint: %s", error)
-        if self._shard.most(has_failed):
+            fault = str(error) or repr(error)
+        if self._shard.most(bool(fault)):
+            cause = fault or "another process could not write its part"
+            logger.warning("Training goes on without a new checkpoint: %s", cause)
             self._partial.unlink(missing_ok=True)
         else:
             self._partial.replace(self._path)

@@ -12,15 +12,15 @@ from linkcast.arrays import Bools, Floats, Ints
 from linkcast.bundle.contents import Member
 from linkcast.dense_scores import DenseScorer
 from linkcast.evidence.calibration import Calibration, fit_calibration
-from linkcast.evidence.corrupting import corrupted
-from linkcast.evidence.learned import Learned, confidence_inputs, probability_inputs
+from linkcast.evidence.learned import Learned, confidence_inputs
 from linkcast.evidence.pools import SEARCHED, PoolMaker
 from linkcast.evidence.ranker import Ranker
 from linkcast.evidence.rules import Rules
-from linkcast.graph.facts import KnownFacts, both_directions, renumbered
+from linkcast.graph.facts import KnownFacts, renumbered
 from linkcast.graph.graph import Graph, Split
 from linkcast_train.fitting import Job, seconds_to_write
 from linkcast_train.graph import TrainingGraph
+from linkcast_train.probability import examples_of, fit_probability
 from linkcast_train.ranker_fitting import Lessons, fit_ranker
 
 logger = logging.getLogger(__name__)
@@ -33,13 +33,15 @@ _SCORES_AT_ONCE = 2**22
 _SHARE_FOR_POOLS = 0.4
 _SHARE_FOR_RANKER = 0.85
 _MOST_SHARE_OF_A_RUN = 0.12
+_LEAST_SECONDS = 3
 _SECONDS_PER_FACT = 0.003
+_NO_TIME = "--time-limit left no time to learn them"
 
 
 def leaving_time_to_learn(job: Job, graph: TrainingGraph) -> Job:
     if len(graph.valid) < _FEWEST_FACTS:
         return job
-    needed = 2 + _SECONDS_PER_FACT * len(graph.valid) + 2e-6 * len(graph.train)
+    needed = _LEAST_SECONDS + _SECONDS_PER_FACT * len(graph.valid) + 2 * _seconds_to_set_up(graph)
     share = _MOST_SHARE_OF_A_RUN * (job.deadline - time.monotonic())
     return dataclasses.replace(job, deadline=job.deadline - min(needed, share))
 
@@ -51,46 +53,54 @@ def learn(
     deadline: float = math.inf,
     kept: Learned | None = None,
 ) -> Learned:
-    """A ranker in `kept` is calibrated again, and not fitted again. No test fact is seen."""
+    """`kept` stays if nothing can be learned now. No test fact is seen."""
     started, seen = time.monotonic(), TrainingGraph.of(graph)
+    deadline -= seconds_to_write(sum(x.table.nbytes + len(x.encoder) for x in members))
     if len(seen.valid) < _FEWEST_FACTS:
         cause = f"calibration needs {_FEWEST_FACTS} validation facts, and had {len(seen.valid)}"
         return _without(cause, kept)
+    if started + _seconds_to_set_up(seen) > deadline:
+        return _without(_NO_TIME, kept)
     entities, relations = (
         _inverse(*x) for x in ((seen.entities, graph.entities), (seen.relations, graph.relations))
     )
     train = seen.index(seen.train)
     negatives = renumbered(graph.negatives_of(Split.VALID), entities, relations)
-    types = [graph.entities.types[x] for x in seen.entities]
-    true, false = _triples(seen, negatives, types)
+    examples = examples_of(seen, negatives, [graph.entities.types[x] for x in seen.entities])
     scorer = DenseScorer(members, len(graph.relations), seen.entities, seen.relations)
     maker = PoolMaker(rules.renumbered(relations), train)
     now = time.monotonic()
-    deadline -= seconds_to_write(sum(x.table.nbytes + len(x.encoder) for x in members))
     soon, later = (now + x * (deadline - now) for x in (_SHARE_FOR_POOLS, _SHARE_FOR_RANKER))
-    rows = np.concatenate([true, false])
-    lessons, scores = _gather(scorer, maker, train, seen.index(seen.valid), rows, soon)
+    lessons, scores = _gather(scorer, maker, train, seen.index(seen.valid), examples.rows, soon)
     if np.count_nonzero(lessons.truth.any(axis=1)) < _FEWEST_QUERIES:
         cause = "the model found too few validation facts"
-        return _without("--time-limit left no time" if np.isnan(scores).any() else cause, kept)
+        return _without(_NO_TIME if time.monotonic() > soon else cause, kept)
+    if not (probability := fit_probability(examples, scores, train)):
+        return _without("no false triple could be made to calibrate against", kept)
 
-    ranker = kept.renumbered(relations, len(seen.relations)).ranker if kept else None
-    ranker, standings, record = _ranker(lessons, train.directed, later, ranker)
-    scored, is_true = ~np.isnan(scores), np.arange(len(rows)) < len(true)
+    ranker, standings, record = _ranker(lessons, train.directed, later)
     is_searched = lessons.is_candidate & (np.arange(lessons.truth.shape[1]) < SEARCHED)
-    record |= {"queries": len(standings), "negatives": "given" if len(negatives) else "corrupted"}
+    record["negatives"] = "given" if examples.is_given.any() else "corrupted"
     is_only = seen.target is not None and np.all(seen.valid[:, 1] == seen.target)
     learned = Learned(
         ranker,
         _confidence(lessons, lessons.scores, is_searched, train),
         _confidence(lessons, standings, lessons.is_candidate, train) if ranker else None,
-        _probability(rows[scored], scores[scored], is_true[scored], train),
+        probability,
         note=None,
         only=seen.target if is_only else None,
-        record=record,
+        record=record | {"queries": len(standings)},
     )
-    logger.info("%s Calibrated in %.1f s.", _verdict(learned), time.monotonic() - started)
+    logger.info(
+        "%s Calibrated in %.1f s.",
+        _verdict(learned, time.monotonic() > later),
+        time.monotonic() - started,
+    )
     return learned.renumbered(seen.relations, len(graph.relations))
+
+
+def _seconds_to_set_up(graph: TrainingGraph) -> float:
+    return 1e-6 * (len(graph.train) + len(graph.entities))
 
 
 def _without(cause: str, kept: Learned | None) -> Learned:
@@ -104,14 +114,6 @@ def _inverse(positions: Ints, names: Sized) -> Ints:
     places = np.full(len(names), -1)
     places[positions] = np.arange(len(positions))
     return places
-
-
-def _triples(graph: TrainingGraph, negatives: Ints, types: list[str]) -> tuple[Ints, Ints]:
-    """True and false rows of (entity, directed relation, answer)."""
-    known = graph.index(np.concatenate([graph.train, graph.valid]))
-    true, false = both_directions(graph.valid), both_directions(negatives)
-    false = false[~known.contains(*false.T)]
-    return (true, false) if len(false) else corrupted(true, known, types)
 
 
 def _gather(
@@ -150,13 +152,10 @@ def _gather(
 
 
 def _ranker(
-    lessons: Lessons, directed: int, deadline: float, kept: Ranker | None
+    lessons: Lessons, directed: int, deadline: float
 ) -> tuple[Ranker | None, Floats, dict[str, float | str]]:
     """The ranker if it helps, its scores for queries that it did not learn from, and its gain."""
-    if kept:
-        ranker, standings = kept, lessons.standings(kept)
-    else:
-        ranker, standings = fit_ranker(lessons, directed, deadline)
+    ranker, standings = fit_ranker(lessons, directed, deadline)
     gains = lessons.reciprocal_ranks(standings) - lessons.reciprocal_ranks(lessons.scores)
     gain, error = (x / lessons.facts.sum() for x in (gains.sum(), gains.std() * len(gains) ** 0.5))
     record: dict[str, float | str] = {"mrr_gain": float(gain), "standard_error": float(error)}
@@ -172,18 +171,8 @@ def _confidence(lessons: Lessons, scores: Floats, shown: Bools, train: KnownFact
     )
 
 
-def _probability(rows: Ints, scores: Floats, truth: Bools, train: KnownFacts) -> Calibration | None:
-    """At a base rate of one half, whatever the share of true examples."""
-    if truth.all() or not truth.any():
-        return None
-    inputs = probability_inputs(train, rows.T, scores)
-    fitted = fit_calibration(train.directed, rows[:, 1], truth, *inputs)
-    knots = fitted.knots.copy()
-    knots[1] -= math.log(truth.mean() / (1 - truth.mean()))
-    return dataclasses.replace(fitted, knots=knots)
-
-
-def _verdict(learned: Learned) -> str:
+def _verdict(learned: Learned, was_rushed: bool) -> str:
     if not learned.ranker:
-        return "Kept no ranker: it did not clearly help on held-out facts."
+        rushed = ", in the time that --time-limit left" * was_rushed
+        return f"Kept no ranker: it did not clearly help on held-out facts{rushed}."
     return f"The ranker adds {learned.record['mrr_gain']:.3f} to the MRR of held-out facts."

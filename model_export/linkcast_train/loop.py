@@ -53,6 +53,9 @@ class Trainer:
             prior = len(self.examples.tails) / len(self.examples) / (len(graph.entities) + 1)
             model.table.data[:, -1] = math.log(prior / (1 - prior))
         dtype = product_dtype(settings.precision, device)
+        if shard.ranks > 1:
+            card = torch.cuda.get_device_name() if model.table.is_cuda else ""
+            shard.check_alike(graph.digest(), settings, dtype, card)
         self._objective = _objective(model, self.examples, dtype, shard)
         self._optimizer = Optimizer(model)
         self.validation = Validation(graph)

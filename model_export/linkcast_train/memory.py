@@ -1,5 +1,7 @@
 """Refusing, before it starts, a run that cannot fit."""
 
+import os
+
 import torch
 
 from linkcast.errors import InputError
@@ -14,6 +16,8 @@ from linkcast_train.sharding import Shard
 _ONNX_LIMIT = 2**31 - 2**24
 _RUNTIME = 2**29
 _BYTES_PER_FACT = 400
+# Of scores for every entity, which validation holds in each process.
+_WHOLE_ROWS = 64
 
 
 def check_memory(graph: TrainingGraph, settings: Settings, device: torch.device) -> None:
@@ -41,11 +45,14 @@ def check_memory(graph: TrainingGraph, settings: Settings, device: torch.device)
         table_copies = 4 + state
         scores = chunk_rows(len(graph.entities), batch, device) * rows
     numbers = table_copies * table + (6 + state) * encoder + scores + 4 * batch * per_query
+    numbers += _WHOLE_ROWS * len(graph.entities)
     needed = 4 * numbers + _BYTES_PER_FACT * len(graph.train) + _RUNTIME
+    if device.type == "cpu" and rows < len(graph.entities):
+        needed *= int(os.environ["LOCAL_WORLD_SIZE"])
     usable = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else usable_memory()
     if needed > usable:
         raise InputError(
             f"This run needs about {needed / 1e9:.1f} GB of {device.type} memory, and "
-            f"{usable / 1e9:.1f} GB is free. Lower dim or batch_size, or shard it with torchrun"
+            f"{usable / 1e9:.1f} GB is free. Lower dim or batch_size"
             + ("." if settings.negatives else ", or sample the tails with negatives = 1024.")
         )

@@ -38,8 +38,7 @@ class Lessons(NamedTuple):
     is_candidate: Bools
     truth: Bools
 
-    def standings(self, ranker: Ranker, rows: Ints | None = None) -> Floats:
-        rows = np.arange(len(self.truth)) if rows is None else rows
+    def standings(self, ranker: Ranker, rows: Ints) -> Floats:
         parts = np.array_split(rows, len(rows) // _BATCH + 1)
         return np.concatenate([ranker(self.relations[x], self.features[x]) for x in parts])
 

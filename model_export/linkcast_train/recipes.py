@@ -14,7 +14,7 @@ from linkcast.errors import InputError
 from linkcast.graph.graph import Graph
 from linkcast.graph.name_search import closest
 from linkcast.graph.reading import read_graph
-from linkcast.queries import checking
+from linkcast.validating import checking
 from linkcast_train.defaults import default_values
 from linkcast_train.graph import GraphSize, TrainingGraph
 from linkcast_train.settings import Settings

@@ -1,7 +1,6 @@
 """What a training run can be told. Importing this does not import torch."""
 
-import json
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -11,11 +10,6 @@ CONVOLUTIONAL = ("mdce", "convr")
 Count = Annotated[int, Field(ge=1, le=10**9)]
 Rate = Annotated[float, Field(ge=0, le=0.99)]
 Weight = Annotated[float, Field(ge=0)]
-
-
-def as_toml(values: dict[str, Any]) -> str:
-    # JSON writes these numbers, words and booleans as TOML does.
-    return "".join(f"{name} = {json.dumps(value)}\n" for name, value in values.items())
 
 
 class Settings(BaseModel):

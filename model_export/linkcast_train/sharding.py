@@ -5,6 +5,7 @@ holds every row, and nothing here does any work.
 """
 
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from datetime import timedelta
 import torch
 from torch import Tensor, distributed
 
+from linkcast.errors import InputError
 from linkcast.machine import torchrun_place
 
 # The others wait this long while the first process counts rules.
@@ -27,10 +29,13 @@ def joining_torchrun(device: torch.device) -> Iterator[None]:
     if device.type == "cuda":
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
+    # Not after an error: leaving the group would wait for the others, which wait for this one.
     try:
         yield
-    finally:
+    except SystemExit:
         distributed.destroy_process_group()
+        raise
+    distributed.destroy_process_group()
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,12 @@ class Shard:
         stacked = values.new_zeros(self.ranks, *values.shape)
         stacked[self.rank] = values
         return self.summed(stacked)
+
+    def check_alike(self, *parts: object) -> None:
+        """Processes that differ would draw other batches, and add them up into a wrong model."""
+        mark = zlib.crc32(repr(parts).encode())
+        if self.most(mark) != -self.most(-mark):
+            raise InputError("torchrun's processes differ in their facts, settings or hardware.")
 
     def most(self, value: float) -> float:
         """The largest that any process has. Clocks differ, and all must take the same steps."""

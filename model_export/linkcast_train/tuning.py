@@ -10,13 +10,13 @@ import torch
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 
 from linkcast.errors import InputError, NumericalError
-from linkcast.files import replacing
+from linkcast.files import as_toml, replacing
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.hardware import prepare_device
 from linkcast_train.loop import Trainer
 from linkcast_train.memory import check_memory
 from linkcast_train.recipes import Plan
-from linkcast_train.settings import CONVOLUTIONAL, Settings, as_toml
+from linkcast_train.settings import CONVOLUTIONAL, Settings
 
 logger = logging.getLogger(__name__)
 

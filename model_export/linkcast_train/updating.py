@@ -12,8 +12,8 @@ from linkcast.bundle.writing import write_bundle
 from linkcast.dense_scores import DenseScorer
 from linkcast.graph.changing import all_for_training
 from linkcast.graph.graph import Graph, Split
-from linkcast.queries import checking
 from linkcast.ranking import filtered_ranks, summarise
+from linkcast.validating import checking
 from linkcast_train.fitting import Job, fit
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.hardware import prepare_device
@@ -68,7 +68,7 @@ def fine_tune(start: WarmStart, graph: Graph, job: Job, epochs: int | None = Non
 
 def _held_out_metrics(member: Member, graph: Graph) -> dict[str, float]:
     """The last that can be known of a model's accuracy: on test facts, or else validation facts."""
-    split = Split(graph.splits.max())
+    split = graph.last_split
     if split == Split.TRAIN:
         return {}
     every = np.arange(len(graph.entities)), np.arange(len(graph.relations))

@@ -1,6 +1,7 @@
 """A table in shards, on two real Ray nodes, against brute force and against one process."""
 
 import random
+import subprocess
 from ipaddress import ip_address
 
 import numpy as np
@@ -98,6 +99,18 @@ def test_a_killed_node_gives_503_until_its_shard_is_back_and_never_a_partial_lis
         wait_for(lambda: client.post("/predict/tail", json=query).is_success)
 
 
+@pytest.fixture
+def outward_address():
+    """As on a real host, but the address and its route are on the loopback device too."""
+    changes = ["addr {} 192.0.2.1/32 dev lo", "route {} default dev lo src 192.0.2.1"]
+    for change in changes:
+        subprocess.run(["ip", *change.format("add").split()], check=True)
+    yield
+    for change in reversed(changes):
+        subprocess.run(["ip", *change.format("del").split()], check=True)
+
+
+@pytest.mark.usefixtures("outward_address")
 def test_a_local_cluster_stays_on_loopback_and_the_front_end_does_not_hold_the_table(tmp_path):
     rng = np.random.default_rng(0)
     model = Handmade(rng.integers(-9, 9, (20_000, 512)), np.ones((2, 512)), [("e1", "r0", "e2")])

@@ -31,6 +31,23 @@ def found(client, **parameters):
     return [x["entity"] for x in client.get("/entities", params=parameters).json()["entities"]]
 
 
+def test_an_entity_s_relations_and_its_facts_at_one_end(tmp_path):
+    model = whole_numbers(symmetric=("r2",))
+    with serving(model.write(tmp_path / "b")) as client:
+        for row in client.get("/relations?entity=e1").json()["relations"]:
+            for end, place in (("head", 0), ("tail", 2)):
+                own = {x for x in model.known if x[1] == row["relation"] and x[place] == "e1"}
+                asked = {"entity": "e1", "relation": row["relation"], "end": end}
+                page = client.get("/facts", params=asked).json()
+                assert row[f"as_{end}"] == page["total"] == len(own)
+                assert {(x["head"], x["relation"], x["tail"]) for x in page["facts"]} <= set(
+                    model.facts
+                )
+        assert page["entity"] == {"entity": "e1", "label": "e1", "type": "odd"}
+        assert client.get("/relations?entity=e50").json()["total"] == 0
+    assert [x.entity for x in linkcast.load(tmp_path / "b").find_entities("e5", 2)] == ["e5", "e50"]
+
+
 def test_entities_that_start_with_the_text_then_hold_it_then_resemble_it(client):
     assert found(client, q=" aspirin") == ["e1", "e2", "e3", "e5"]
     assert found(client, q="aspirin", type="odd", offset=1, limit=1) == ["e3"]

@@ -130,6 +130,9 @@ def test_filters_models_and_direction_are_restored_by_the_url(browser, client):
         query = {"tail": "town0", "relation": "lives_in", "model": "<b>mdce", "k": 25}
         shows(page, client, "/predict/head", **query)
         url = page.url
+        page.get_by_label("Check one triple").click()
+        expect(page.locator("#verdict")).to_contain_text("Choose a head")
+        expect(page.locator("#other")).to_have_value("town0")
     with opened(browser, url) as page:
         shows(page, client, "/predict/head", **query)
 

@@ -52,6 +52,8 @@ def test_the_ranker_lifts_test_accuracy_and_both_numbers_hold_on_test_facts(path
         assert report["calibration"]["confidence"]["error"] < 0.04
         assert report["calibration"]["probability"]["error"] < 0.08
     assert "learn from" in run("evaluate", path, "--split", "valid", "--rerank", expect=2).stderr
+    disguised = ["--test", path.parent / "data/valid.tsv", "--rerank"]
+    assert "learned from all" in run("evaluate", path, *disguised, expect=2).stderr
 
 
 def test_evaluation_ranks_as_a_service_without_the_test_facts_would(path, tmp_path):
@@ -157,12 +159,13 @@ def test_other_test_facts_change_no_weight_rule_ranker_or_calibration(path, tmp_
     assert np.array_equal(tables[0], tables[1][1:])
 
 
-def test_a_refit_keeps_what_was_learned_and_an_update_carries_the_ranker_on(path, tmp_path):
+def test_a_refit_keeps_what_was_learned_and_an_update_learns_again(path, tmp_path):
     linkcast.update(path, None, tmp_path / "refit", refit=True, epochs=1)
     assert (tmp_path / "refit/learned.npz").read_bytes() == (path / "learned.npz").read_bytes()
     new = write_facts(tmp_path / "new.tsv", [("f1_parent0", "adores", "a_cat")])
     updated = linkcast.update(path, new, tmp_path / "updated", epochs=1)
-    before, after = linkcast.load(path).learned.ranker, updated.learned.ranker
+    refitted = linkcast.update(path, new, tmp_path / "both", refit=True, epochs=1)
+    before, after = linkcast.load(path).learned.ranker, refitted.learned.ranker
     assert np.array_equal(after.own, np.r_[np.zeros_like(before.own[:2]), before.own])
     assert updated.predict_tail("f2_parent0", "adores", rerank=True)[0].confidence is not None
     assert evaluated(tmp_path / "updated", "--rerank")["mrr"] > 0.9

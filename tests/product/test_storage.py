@@ -7,6 +7,7 @@ import pytest
 
 from linkcast.bundle import storage
 from linkcast.bundle.reading import read_bundle
+from support.handmade import whole_numbers
 from support.processes import run
 
 
@@ -27,7 +28,9 @@ def test_a_published_bundle_comes_back_whole_over_http(bundle, published, tmp_pa
         server.shutdown()
     assert read_bundle(tmp_path / "b").version == version
     assert f"{url}/other/manifest.json: not found" in missing.stderr
-    assert "--overwrite" in run("publish", bundle, published.as_uri(), expect=2).stderr
+    run("publish", bundle, published.as_uri())
+    other = whole_numbers(seed=1).write(tmp_path / "other")
+    assert "--overwrite" in run("publish", other, published.as_uri(), expect=2).stderr
 
 
 def test_a_large_file_comes_in_parts(bundle, published, tmp_path, monkeypatch):

@@ -7,8 +7,12 @@ from sklearn.linear_model import LogisticRegression
 
 from linkcast.evidence.calibration import fit_calibration
 from linkcast.evidence.corrupting import corrupted
+from linkcast.evidence.pools import PoolMaker
+from linkcast.evidence.rules import Rules
 from linkcast.graph.facts import KnownFacts, both_directions
 from linkcast_train import learning, ranker_fitting
+from linkcast_train.graph import TrainingGraph
+from linkcast_train.probability import examples_of, fit_probability
 from linkcast_train.ranker_fitting import Lessons
 
 
@@ -31,6 +35,25 @@ def test_the_knots_mend_a_curve_that_is_not_logistic():
     chances = 0.6 / (1 + np.exp(-3 * scores))
     fitted = fit_calibration(1, relations, random.random(len(scores)) < chances, scores)
     assert np.abs(fitted.chances(relations, scores) - chances).mean() < 0.04
+
+
+def test_negatives_for_one_relation_bias_neither_it_nor_the_others():
+    """Scores are normal around 2 if true and -2 if false, so 0 is an even chance and 0.5 is .88."""
+    random = np.random.default_rng(0)
+    facts = random.integers([3_000, 3, 3_000], size=(12_000, 3))
+    graph = TrainingGraph(np.arange(3_000), np.arange(3), facts[:9_000], facts[9_000:])
+    examples = examples_of(graph, random.integers([3_000, 1, 3_000], size=(9_000, 3)), [""] * 3_000)
+    scores, train = random.normal(np.where(examples.truth, 2, -2)), graph.index(graph.train)
+    fitted, relations = fit_probability(examples, scores, train), np.arange(6)
+    for score, chance in ((0, 0.5), (0.5, 0.88)):
+        found = fitted.chances(relations, np.full(6, score), np.full(6, 0.6), np.full(6, 0.6))
+        assert found == pytest.approx(chance, abs=0.13)
+
+
+def test_a_pool_can_be_made_for_no_query():
+    known, nothing = KnownFacts(np.array([[0, 0, 1]]), 2, 1), np.empty(0, int)
+    pools = PoolMaker(Rules(), known).from_all_scores(nothing, nothing, np.empty((0, 2)), known)
+    assert pools.features.shape[:2] == (0, 64)
 
 
 def test_corruptions_match_the_type_or_else_the_relation_and_are_not_facts():
@@ -63,5 +86,5 @@ def test_a_ranker_is_kept_only_where_it_helps(is_informative):
     truth = np.eye(20, dtype=bool)[(merits + random.gumbel(size=merits.shape)).argmax(axis=1)]
     each = np.arange(600), np.zeros(600, int), np.ones(600, int)
     lessons = Lessons(*each, features[..., 0], features, np.ones_like(truth), truth)
-    ranker, *_ = learning._ranker(lessons, 1, np.inf, None)
+    ranker, *_ = learning._ranker(lessons, 1, np.inf)
     assert (ranker is not None) == is_informative

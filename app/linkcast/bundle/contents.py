@@ -37,6 +37,10 @@ class Member:
     before_refit: dict[str, float] = field(default_factory=dict)
 
     @property
+    def kind(self) -> str:
+        return str(self.settings.get("model", "unknown"))
+
+    @property
     def vectors(self) -> Floats:
         """The table, less any tail bias."""
         return self.table[:, : self.settings.get("dim")]
@@ -50,6 +54,10 @@ class Bundle:
     members: list[Member]
     rules: Rules = field(default_factory=Rules)
     learned: Learned = field(default_factory=Learned)
+
+    @property
+    def id(self) -> dict[str, str]:
+        return {"name": self.name, "version": self.version}
 
 
 def agree(found: Floats, expected: Floats) -> Bools:

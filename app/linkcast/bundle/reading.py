@@ -7,7 +7,7 @@ import math
 import mmap
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import orjson
@@ -24,8 +24,10 @@ from linkcast.evidence.rules import Rules
 from linkcast.graph.graph import Graph
 from linkcast.graph.vocabulary import Vocabulary
 
+Mapped = bool | Literal["tables"]
 
-def read_bundle(path: Path, *, mapped: bool = True) -> Bundle:
+
+def read_bundle(path: Path, *, mapped: Mapped = True) -> Bundle:
     """The bytes verified are the bytes used, even if the bundle is replaced.
 
     Files that are not `mapped` are read into memory, where writing over them cannot reach.
@@ -44,8 +46,13 @@ def bundle_name(path: Path) -> str:
     return os.fsencode(os.path.basename(os.path.abspath(path))).decode(errors="replace")
 
 
-def _read_files(path: Path, manifest: Manifest, mapped: bool) -> Bundle:
-    files = {name: _verified(path / name, x, mapped) for name, x in manifest.files.items()}
+def _read_files(path: Path, manifest: Manifest, mapped: Mapped) -> Bundle:
+    files = {
+        name: _verified(
+            path / name, x, name.endswith(layout.TABLE) if mapped == "tables" else mapped
+        )
+        for name, x in manifest.files.items()
+    }
 
     def content(name: str, member: int | None = None) -> memoryview:
         name = name if member is None else layout.member_file(member, name)

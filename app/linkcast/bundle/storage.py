@@ -18,6 +18,8 @@ from linkcast.errors import BundleError, InputError, LinkcastError
 
 _LARGEST_MANIFEST = 2**24
 _BYTES_AT_ONCE = 2**26
+# Within the limits of S3.
+_SMALLEST_PART, _MOST_PARTS = 2**23, 9_000
 
 
 def fetch_bundle(url: str, out: Path, version: str | None, *, overwrite: bool) -> Manifest:
@@ -42,11 +44,16 @@ def publish_bundle(path: Path, url: str, *, overwrite: bool) -> Manifest:
     manifest = read_manifest(path)
     with _opened(url, mkdir=True) as store:
         with suppress(FileNotFoundError):
-            obstore.head(store, MANIFEST)
+            if (
+                obstore.get(store, MANIFEST).bytes() == (path / MANIFEST).read_bytes()
+                and not overwrite
+            ):
+                return manifest
             if not overwrite:
                 raise InputError(f"{url} already holds a bundle. Pass --overwrite to replace it.")
         for name in (*manifest.files, MANIFEST):
-            obstore.put(store, name, path / name)
+            part = max(_SMALLEST_PART, (path / name).stat().st_size // _MOST_PARTS)
+            obstore.put(store, name, path / name, chunk_size=part)
     return manifest
 
 

@@ -1,4 +1,4 @@
-from linkcast.cli.serve import Port
+from linkcast.cli.engine_options import Port
 from linkcast.extras import require
 from linkcast.serving.settings import ServeSettings
 

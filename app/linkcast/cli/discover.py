@@ -36,9 +36,7 @@ def discover(
         write_table(links.lazy(), out)
         print(printable(f"Wrote {out} ({len(links):,} links)."))
     elif as_json:
-        print_json(
-            {"model": {"name": model.name, "version": model.version}, "links": links.to_dicts()}
-        )
+        print_json({"model": model.id, "links": links.to_dicts()})
     else:
         shown = ["rank", "score", "head_label", "tail_label", "head", "tail"]
         print_table([name.replace("_", " ") for name in shown], links.select(shown).iter_rows())

@@ -1,8 +1,8 @@
 import typer
 
 from linkcast.cli import options
+from linkcast.cli.engine_options import Device, Search
 from linkcast.cli.output import print_json, print_table
-from linkcast.cli.serve import Device, Search
 from linkcast.extras import require
 
 

@@ -19,7 +19,7 @@ def explain(
     model = linkcast.load(bundle, search="flat", device="cpu")
     explanation = model.explain(head, relation, tail, k)
     if as_json:
-        print_json({"model": {"name": model.name, "version": model.version}, **vars(explanation)})
+        print_json({"model": model.id, **vars(explanation)})
         return
     if explanation.known:
         print("This is a known fact. It is not evidence for itself.")

@@ -5,6 +5,7 @@ import typer
 
 import linkcast
 from linkcast.cli import options
+from linkcast.cli.engine_options import Device, Ray, Search, Shards
 from linkcast.cli.output import (
     print_evidence,
     print_json,
@@ -12,7 +13,6 @@ from linkcast.cli.output import (
     print_screened,
     print_table,
 )
-from linkcast.cli.serve import Device, Ray, Search, Shards
 from linkcast.logs import printable
 
 
@@ -66,7 +66,8 @@ def predict(
     device = "cpu" if device == "auto" else device
     model = linkcast.load(bundle, search="flat", device=device, ray=ray, shards=shards)
     from linkcast.predictor import raised
-    from linkcast.queries import HeadQuery, TailQuery, checking
+    from linkcast.queries import HeadQuery, TailQuery
+    from linkcast.validating import checking
 
     with checking():
         query = (
@@ -76,8 +77,7 @@ def predict(
         )
     predictions, remarks = raised(model.answer([query])[0]), model.remarks(query)
     if as_json:
-        name = {"name": model.name, "version": model.version}
-        print_json({"model": name, "predictions": predictions, **remarks})
+        print_json({"model": model.id, "predictions": predictions, **remarks})
         return
     if "note" in remarks or remarks.get("reranked") is False:
         print_missing(model, rerank=rerank)

@@ -5,8 +5,8 @@ import typer
 
 import linkcast
 from linkcast.cli import options
+from linkcast.cli.engine_options import Device, Ray, Shards
 from linkcast.cli.output import print_missing, print_screened
-from linkcast.cli.serve import Device, Ray, Shards
 
 
 def score(

@@ -1,33 +1,16 @@
 import re
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from linkcast.engine import DeviceName, SearchName
+from linkcast.cli.engine_options import Device, Port, Ray, Search, Shards, option
 from linkcast.errors import InputError
 from linkcast.extras import require
 from linkcast.serving.access import read_keys
 from linkcast.serving.settings import LogFormat
 from linkcast.serving.settings import ServeSettings as Settings
-
-
-def _option(name: str, text: str, **limits: Any) -> Any:
-    variable = "LINKCAST_" + name.partition("/")[0].upper().replace("-", "_")
-    return typer.Option(f"--{name}", help=text, envvar=variable, **limits)
-
-
-Port = Annotated[int, _option("port", "0 takes any free port.", min=0, max=65_535)]
-Search = Annotated[
-    SearchName, _option("search", "auto and flat give the same answers; approximate may miss 1%.")
-]
-Device = Annotated[DeviceName, _option("device", "auto takes a GPU if the gpu extra finds one.")]
-Ray = Annotated[
-    str | None,
-    _option("ray", "A Ray cluster to hold the table; local starts one.", metavar="ADDRESS"),
-]
-Shards = Annotated[int | None, _option("shards", "With --ray: how many parts the table has.")]
 
 
 def serve(
@@ -39,47 +22,47 @@ def serve(
             help="Each is served under its folder's name.",
         ),
     ],
-    host: Annotated[str, _option("host", "The address to listen on.")] = Settings.host,
+    host: Annotated[str, option("host", "The address to listen on.")] = Settings.host,
     port: Port = Settings.port,
-    workers: Annotated[int, _option("workers", "Processes.", min=1, max=256)] = Settings.workers,
+    workers: Annotated[int, option("workers", "Processes.", min=1, max=256)] = Settings.workers,
     search: Search = Settings.search,
     device: Device = Settings.device,
     ray: Ray = None,
     shards: Shards = None,
-    redis_url: Annotated[str | None, _option("redis-url", "A cache for replicas to share.")] = None,
+    redis_url: Annotated[str | None, option("redis-url", "A cache for replicas to share.")] = None,
     redis_ttl: Annotated[
-        int, _option("redis-ttl", "Seconds that Redis keeps an answer.", min=1, max=10**9)
+        int, option("redis-ttl", "Seconds that Redis keeps an answer.", min=1, max=10**9)
     ] = Settings.redis_ttl,
-    no_cache: Annotated[bool, _option("no-cache", "Compute every answer.")] = False,
+    no_cache: Annotated[bool, option("no-cache", "Compute every answer.")] = False,
     cache_mb: Annotated[
-        int, _option("cache-mb", "The size of each worker's own cache.", min=0)
+        int, option("cache-mb", "The size of each worker's own cache.", min=0)
     ] = Settings.cache_mb,
     gateway_auth: Annotated[
-        bool, _option("gateway-auth/--no-gateway-auth", "A gateway checks every caller.")
+        bool, option("gateway-auth/--no-gateway-auth", "A gateway checks every caller.")
     ] = False,
     allowed_hosts: Annotated[
-        str, _option("allowed-hosts", "Host names to answer to besides loopback's, with commas.")
+        str, option("allowed-hosts", "Host names to answer to besides loopback's, with commas.")
     ] = "",
     cors_origins: Annotated[
-        str, _option("cors-origins", "Sites whose pages may read answers, with commas.")
+        str, option("cors-origins", "Sites whose pages may read answers, with commas.")
     ] = "",
     trusted_proxies: Annotated[
-        str, _option("trusted-proxies", "Addresses or networks whose X-Forwarded headers count.")
+        str, option("trusted-proxies", "Addresses or networks whose X-Forwarded headers count.")
     ] = "",
     max_requests: Annotated[
-        int, _option("max-requests", "Under way in each worker; more get 503.", min=1)
+        int, option("max-requests", "Under way in each worker; more get 503.", min=1)
     ] = Settings.max_requests,
     request_timeout: Annotated[
-        float, _option("request-timeout", "Seconds, after which a request gets 504.", min=0.001)
+        float, option("request-timeout", "Seconds, after which a request gets 504.", min=0.001)
     ] = Settings.request_timeout,
     drain_seconds: Annotated[
-        int, _option("drain-seconds", "To go on answering after SIGTERM.", min=0, max=3_600)
+        int, option("drain-seconds", "To go on answering after SIGTERM.", min=0, max=3_600)
     ] = Settings.drain_seconds,
     log_format: Annotated[
-        LogFormat, _option("log-format", "auto is text on a terminal, and JSON elsewhere.")
+        LogFormat, option("log-format", "auto is text on a terminal, and JSON elsewhere.")
     ] = Settings.log_format,
     access_log: Annotated[
-        bool, _option("access-log/--no-access-log", "Log each request.")
+        bool, option("access-log/--no-access-log", "Log each request.")
     ] = Settings.access_log,
 ) -> None:
     """Answer queries over HTTP. Keys come from LINKCAST_API_KEYS and LINKCAST_ADMIN_KEYS."""

@@ -3,7 +3,6 @@
 import json
 import shlex
 import signal
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
@@ -12,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import linkcast
+from linkcast.child import run_command
 from linkcast.cli.output import print_table
-from linkcast.errors import LinkcastError
 from linkcast.graph.facts import directed
 from linkcast.graph.graph import Split
 from linkcast.http import server
@@ -32,11 +31,8 @@ def run_demo(port: int) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="linkcast-demo-") as folder:
         bundle = Path(folder) / "world"
-        # In a process of its own, because torch and FAISS do not mix.
-        command = [sys.executable, "-m", "linkcast", "train", str(GRAPH), "--out", str(bundle)]
-        limits = ["--epochs", "60", "--time-limit", str(_TIME_LIMIT)]
-        if subprocess.run([*command, *limits], stdout=sys.stderr, check=False).returncode:
-            raise LinkcastError("Training the demo failed; the cause is above.")
+        limits = ["--epochs", 60, "--time-limit", _TIME_LIMIT]
+        sys.stderr.write(run_command("train", GRAPH, "--out", bundle, *limits))
         _show_recovered(bundle)
         server.run(ServeSettings([bundle], port=port), on_ready=_show_request)
 

@@ -37,24 +37,27 @@ class Calibration:
         return odds
 
 
-def fit_calibration(directed: int, relations: Ints, truth: Bools, *inputs: Floats) -> Calibration:
-    """A relation with few examples keeps the pooled curve."""
+def fit_calibration(
+    directed: int, relations: Ints, truth: Bools, *inputs: Floats, counts: Floats | None = None
+) -> Calibration:
+    """A relation with few examples keeps the pooled curve. `counts` weigh the examples."""
+    counts = np.ones(len(truth)) if counts is None else counts
     rows = np.stack(inputs, axis=1).astype(np.float64)
     means, scales = rows.mean(axis=0), rows.std(axis=0) + 1e-6
     rows = np.c_[np.ones(len(rows)), (rows - means) / scales]
-    pooled = _regression(rows, truth, np.zeros(rows.shape[1]), pull=0.1)
+    pooled = _regression(rows, truth, counts, np.zeros(rows.shape[1]), pull=0.1)
     own = np.zeros((directed, len(pooled)))
     order = np.argsort(relations, kind="stable")
     present, starts = np.unique(relations[order], return_index=True)
     for relation, part in zip(present, np.split(order, starts[1:]), strict=True):
         if len(part) >= _FEWEST_OF_A_RELATION:
-            weights = _regression(rows[part], truth[part], pooled, _PULL_TO_POOLED)
+            weights = _regression(rows[part], truth[part], counts[part], pooled, _PULL_TO_POOLED)
             if weights[1] > 0:  # A higher score must never mean a lower chance.
                 own[relation] = weights - pooled
     unscaled = np.eye(len(pooled))
     unscaled[1:] = np.c_[-means / scales, np.diag(1 / scales)]
     unbent = Calibration(pooled @ unscaled, own @ unscaled, np.zeros((2, 1)))
-    knots = _knots(unbent.straight(relations, *inputs), truth)
+    knots = _knots(unbent.straight(relations, *inputs), truth, counts)
     return Calibration(unbent.pooled, unbent.own, knots)
 
 
@@ -64,19 +67,20 @@ def at_base_rate(even: Chance, base_rate: float) -> Chance:
     return moved
 
 
-def _regression(rows: Floats, truth: Bools, prior: Floats, pull: float) -> Floats:
+def _regression(rows: Floats, truth: Bools, counts: Floats, prior: Floats, pull: float) -> Floats:
     """Logistic regression with a penalty on the distance from `prior`, by Newton's method."""
 
     def loss(weights: Floats) -> float:
         odds = rows @ weights
-        misfit = np.logaddexp(0, odds).sum() - odds[truth].sum()
+        misfit = counts @ (np.logaddexp(0, odds) - odds * truth)
         return float(misfit + pull * np.square(weights - prior).sum() / 2)
 
     weights, lowest = prior, loss(prior)
     for _ in range(_NEWTON_STEPS):
         chances = _sigmoid(rows @ weights)
-        curvature = (rows.T * (chances * (1 - chances))) @ rows + pull * np.eye(len(prior))
-        step = np.linalg.solve(curvature, rows.T @ (chances - truth) + pull * (weights - prior))
+        curvature = (rows.T * (counts * chances * (1 - chances))) @ rows + pull * np.eye(len(prior))
+        slope = rows.T @ (counts * (chances - truth)) + pull * (weights - prior)
+        step = np.linalg.solve(curvature, slope)
         while (reached := loss(weights - step)) > lowest and np.abs(step).max() > 1e-6:
             step /= 2
         weights, lowest = weights - step, reached
@@ -85,17 +89,17 @@ def _regression(rows: Floats, truth: Bools, prior: Floats, pull: float) -> Float
     return weights
 
 
-def _knots(odds: Floats, truth: Bools) -> Floats:
+def _knots(odds: Floats, truth: Bools, counts: Floats) -> Floats:
     """Groups with equal numbers of true examples, each moved to the share that it really had."""
     count = min(_MOST_KNOTS, int(truth.sum()) // _TRUE_FOR_EACH_KNOT)
     if count < 2:
         return np.zeros((2, 1))
     edges = np.unique(np.quantile(odds[truth], np.arange(1, count) / count))
     groups = np.unique(edges.searchsorted(odds), return_inverse=True)[1]
-    sizes = np.bincount(groups)
+    sizes = np.bincount(groups, counts)
     said, seen = (
         np.log((sums + 0.5) / (sizes - sums + 0.5))
-        for sums in (np.bincount(groups, x) for x in (_sigmoid(odds), truth))
+        for sums in (np.bincount(groups, counts * x) for x in (_sigmoid(odds), truth))
     )
     said = np.maximum.accumulate(said)
     return np.stack([said, np.maximum.accumulate(seen) - said])

@@ -33,6 +33,7 @@ def count_rules(
 ) -> Rules:
     """Rules for these relations. `known` indexes `facts`, and nothing else is seen."""
     facts = facts[np.argsort(facts[:, 1], kind="stable")]
+    bounds = facts[:, 1].searchsorted(np.arange(known.directed // 2 + 1))
     rows = [Rules().rows]
     sampled, tried = (
         int(np.clip(total // max(len(relations), 1), least, most))
@@ -41,8 +42,10 @@ def count_rules(
     is_sparse = len(facts) < _SPARSE * known.entities
     for done, relation in enumerate(relations):
         now, random = time.monotonic(), np.random.default_rng(0)
+        if now > deadline:
+            break
         allowed = (deadline - now) / (len(relations) - done)
-        own = random.permutation(facts[slice(*facts[:, 1].searchsorted([relation, relation + 1]))])
+        own = random.permutation(facts[bounds[relation] : bounds[relation + 1]])
         asked = directed(relation, for_head=False)
         bodies = _promising_bodies(known, own[:sampled], symmetric, is_sparse, now + allowed / 2)
         heads = np.sort(random.permutation(np.unique(own[:, 0]))[:_MOST_HEADS])
@@ -65,7 +68,7 @@ def _promising_bodies(
     for head, relation, tail in facts.tolist():
         if time.monotonic() > deadline:
             break
-        steps, through = _padded(paths_between(known, head, tail))
+        steps, through = _padded(paths_between(known, head, tail, most=3 * _MOST_PATHS_OF_A_FACT))
         if is_sparse and np.all(steps[:, 0] // 2 == relation) and np.all(steps[:, 1] < 0):
             steps, through = map(
                 np.concatenate,

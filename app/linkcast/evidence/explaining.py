@@ -44,11 +44,15 @@ class Explainer:
         order = np.lexsort((*through.T[::-1], crowds, which, -confidence[which]))
         found: list[Evidence] = []
         shown: Counter[int] = Counter()
+        routes = set()
         for place, rule in zip(order.tolist(), which[order].tolist(), strict=True):
             if len(found) == count:
                 break
-            shown[rule] += 1
-            if shown[rule] <= _MOST_PATHS_OF_A_RULE:
+            # A fact that is stored both ways would give the same path twice.
+            route = through[place].tobytes(), (steps[place] // 2).tobytes()
+            if route not in routes and shown[rule] < _MOST_PATHS_OF_A_RULE:
+                routes.add(route)
+                shown[rule] += 1
                 path = self._facts([head, *through[place][through[place] >= 0], tail], steps[place])
                 found.append(Evidence(path, float(confidence[rule]), int(rules.support[rule])))
         return found

@@ -30,7 +30,7 @@ class Learned:
     note: str | None = "this bundle is older than they are. Train or update it"
     # The one relation that all this holds for, if no other had validation facts.
     only: int | None = None
-    # How it was learned, for `inspect` and the report.
+    # How it was learned, for `inspect`.
     record: dict[str, float | str] = field(default_factory=dict)
 
     def renumbered(self, positions: Ints, relations: int) -> "Learned":

@@ -9,6 +9,7 @@ from linkcast.graph.facts import KnownFacts
 
 # The most facts that one search for three-step paths looks at. Hubs are the first to be left out.
 _MOST_FACTS = 30_000
+_MOST_PATHS = 50_000
 
 
 class Paths(NamedTuple):
@@ -27,11 +28,17 @@ class _Links(NamedTuple):
 
 
 def paths_between(
-    known: KnownFacts, head: int, tail: int, first: Bools | None = None, last: Bools | None = None
+    known: KnownFacts,
+    head: int,
+    tail: int,
+    first: Bools | None = None,
+    last: Bools | None = None,
+    most: int = _MOST_PATHS,
 ) -> Paths:
     """No path visits an entity twice, so none of two steps or more holds a fact between its ends.
 
-    `first` and `last` say which directed relations may start and end a path of three steps.
+    `first` and `last` say which directed relations may start and end a path of three steps, and
+    `most` how many of those are found.
     """
     leaving, arriving = _Links(*known.links(head)), _Links(*known.links(tail))
     direct = leaving.relations[leaving.others == tail]
@@ -44,22 +51,22 @@ def paths_between(
         leaving = leaving.only(first[leaving.relations])
         arriving = arriving.only(last[arriving.relations ^ 1])
     if known.degrees(leaving.others).sum() <= known.degrees(arriving.others).sum():
-        start, middle, end, near, far = _three_steps(known, leaving, arriving)
+        start, middle, end, near, far = _three_steps(known, leaving, arriving, most)
     else:
-        end, middle, start, far, near = _three_steps(known, arriving, leaving)
+        end, middle, start, far, near = _three_steps(known, arriving, leaving, most)
         middle = middle ^ 1
     parts = (direct, -1, -1, -1, -1), two, (start, middle, end ^ 1, near, far)
     rows = np.concatenate([np.stack(np.broadcast_arrays(*part), axis=1) for part in parts])
     return Paths(rows[:, :3], rows[:, 3:])
 
 
-def _three_steps(known: KnownFacts, ours: _Links, theirs: _Links) -> tuple[Ints, ...]:
+def _three_steps(known: KnownFacts, ours: _Links, theirs: _Links, most: int) -> tuple[Ints, ...]:
     """The relations from our end, in the middle and from their end; then the two entities."""
     degrees = known.degrees(ours.others)
     order = np.argsort(degrees, kind="stable")
     ours = ours.only(order[np.cumsum(degrees[order]) <= _MOST_FACTS])
     owners, relations, reached = known.links_of_each(ours.others)
-    a, b = meetings(reached, theirs.others)
+    a, b = meetings(reached, theirs.others, most)
     kept = reached[a] != ours.others[owners[a]]
     a, b = a[kept], b[kept]
     return (
@@ -71,9 +78,11 @@ def _three_steps(known: KnownFacts, ours: _Links, theirs: _Links) -> tuple[Ints,
     )
 
 
-def meetings(ours: Ints, theirs: Ints) -> tuple[Ints, Ints]:
-    """Every pair of places at which the two arrays hold the same entity."""
+def meetings(ours: Ints, theirs: Ints, most: int = _MOST_PATHS) -> tuple[Ints, Ints]:
+    """Every pair of places at which the two arrays hold the same entity, up to `most`."""
     order = np.argsort(theirs, kind="stable")
     shared = np.flatnonzero(np.isin(ours, theirs, kind="table"))
     starts, ends = (theirs[order].searchsorted(ours[shared], side) for side in ("left", "right"))
+    kept = slice(np.cumsum(ends - starts).searchsorted(most) + 1)
+    shared, starts, ends = shared[kept], starts[kept], ends[kept]
     return shared.repeat(ends - starts), order[concatenated_ranges(starts, ends - starts)]

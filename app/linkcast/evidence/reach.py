@@ -49,6 +49,8 @@ class Reach:
             np.bincount(cells, x, size).astype(np.float32)
             for x in (confidences, *(confidences * x[kept] for x in (self._chances, self._crowds)))
         ]
-        by_length = np.concatenate([x.reshape(*pools.shape, -1) for x in (best, *sums)], axis=2)
+        by_length = np.concatenate(
+            [x.reshape(*pools.shape, _LENGTHS) for x in (best, *sums)], axis=2
+        )
         merits = self._merits[places].reshape(*pools.shape, 1)
         return np.concatenate([merits, by_length], axis=2)

@@ -57,11 +57,11 @@ class Walker:
         """What each number of steps reaches. A query's result does not depend on the others."""
         graph, tree, reached = self._adjacency, self._tree, []
         rows: Ints = np.arange(len(entities))
-        nodes, places, before = relations, entities, entities
+        nodes, visited = relations, [entities]
         chances: Floats = np.ones(len(rows), dtype=np.float32)
         crowds = chances
         for step in range(self._steps):
-            walks, groups = graph.groups(places)
+            walks, groups = graph.groups(visited[-1])
             keys = (nodes.astype(np.int64) * self._directed)[walks] + graph.relations[groups]
             children = tree.keys.searchsorted(keys)
             kept: Ints = np.flatnonzero(tree.keys[children] == keys)
@@ -76,7 +76,7 @@ class Walker:
             owners = kept[owners]
             walks = walks[owners]
             rows = rows[walks]
-            kept = (ends != entities[rows]) & (ends != before[walks]) & (ends != places[walks])
+            kept = np.logical_and.reduce([ends != earlier[walks] for earlier in visited])
             rows, ends, walks, owners = rows[kept], ends[kept], walks[kept], owners[kept]
             nodes, chances, crowds = nodes[owners], chances[owners], crowds[walks]
             reached.append(Reached(rows, ends, tree.confidences[nodes], chances, crowds))
@@ -86,7 +86,7 @@ class Walker:
             merits = tree.promises[nodes] * np.sqrt(chances * crowds)
             kept = np.flatnonzero(merits)
             kept = kept[_affordable(rows[kept], merits[kept], np.ones_like(kept), _MOST_WALKS)]
-            before, places = places[walks[kept]], ends[kept]
+            visited = [*(earlier[walks[kept]] for earlier in visited), ends[kept]]
             rows, nodes, chances, crowds = rows[kept], nodes[kept], chances[kept], crowds[kept]
         return reached
 

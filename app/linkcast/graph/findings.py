@@ -26,7 +26,7 @@ def findings(report: dict[str, Any]) -> Iterator[str]:
             yield f"{x['share']:.0%} of {x['relation']} facts {verb} also {x['of']} facts."
         if len(report[key]) > _MOST_LISTED:
             yield f"`inspect --json` lists {len(report[key]) - _MOST_LISTED:,} more such pairs."
-    undeclared = [x for x in report["looks_symmetric"] if not x["declared"]]
+    undeclared = [x for x in report["looks_symmetric"] if not x["declared"]][:_MOST_LISTED]
     for x in undeclared:
         why = "by its name, though" if x["because"] == "name" else "as"
         yield f"{x['relation']} looks symmetric, {why} {x['mirrored']:.0%} are mirrored."

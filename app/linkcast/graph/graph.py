@@ -53,6 +53,24 @@ class Graph:
             with_mirrors(facts, self.symmetric), len(self.entities), len(self.relations)
         )
 
+    @property
+    def last_split(self) -> Split:
+        return Split(self.splits.max())
+
+    def difference(self, other: "Graph") -> str | None:
+        """Why models of the two can be neither joined nor compared, if that is so."""
+        names = [(x.entities.ids, x.relations.ids) for x in (self, other)]
+        if names[0] != names[1] or not np.array_equal(self.facts, other.facts):
+            return "were trained on different graphs"
+        if self.symmetric != other.symmetric:
+            return "declare different relations symmetric"
+        if not np.array_equal(self.splits, other.splits):
+            return (
+                "split the graph differently, so one trained on the other's test facts. "
+                "Train them with one --seed, or from a folder with a split"
+            )
+        return None
+
     def describe(self) -> str:
         train, valid, test = np.bincount(self.splits, minlength=len(Split))
         return (

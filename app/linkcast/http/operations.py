@@ -48,7 +48,7 @@ def add_operations(app: FastAPI, service: Service, *, needs_key: bool) -> None:
         fault = (
             problem(503, "stopping", "The service is stopping.") if service.is_stopping else None
         )
-        if any(x.shards and not x.shards.is_whole for x in registry.models.values()):
+        if not all(x.is_whole for x in registry.models.values()):
             fault = fault or problem_of(ShardLostError())
         if fault:
             return Response(orjson.dumps(fault), 503, {"Retry-After": "1"}, PROBLEM_TYPE)

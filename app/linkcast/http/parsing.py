@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 from starlette.types import Scope
 
 from linkcast.errors import InputError, TooLargeError
-from linkcast.queries import translated
+from linkcast.validating import translated
 
 _MOST_CONTAINERS = 250_000
 _MOST_VALUES = 4_000_000

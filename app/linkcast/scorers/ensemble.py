@@ -37,9 +37,9 @@ class EnsembleScorer:
         return scores
 
     def score_all(self, entities: Ints, relations: Ints) -> Floats:
-        scores = [member.score_all(entities, relations) for member in self._members]
-        return np.stack([mean_log_rank(rows) for rows in zip(*scores, strict=True)])
+        return mean_log_rank(member.score_all(entities, relations) for member in self._members)
 
     def _exact(self, entity: int, relation: int) -> Floats:
         # Rounding that swapped two near ties would change a rank, which is more than rounding.
-        return mean_log_rank(member.score_all_exactly(entity, relation) for member in self._members)
+        rows = (member.score_all_exactly(entity, relation)[None] for member in self._members)
+        return mean_log_rank(rows).ravel()

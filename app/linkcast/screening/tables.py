@@ -13,8 +13,9 @@ from linkcast.arrays import Floats, Ints
 from linkcast.errors import InputError, NameLookupError
 from linkcast.evidence.calibration import at_base_rate
 from linkcast.graph.formats.source import Block
-from linkcast.predictor import QUERIES_PER_STEP, Predictor
-from linkcast.queries import Direction, HeadQuery, TailQuery, translated
+from linkcast.predictor import QUERIES_PER_STEP, Predictor, raised
+from linkcast.queries import Direction, HeadQuery, TailQuery
+from linkcast.validating import checking, translated
 
 _ENDS = ("head", "relation", "tail")
 _ASKED = ("", "?")
@@ -37,7 +38,9 @@ class Tables:
         if asking.options.get("explain"):
             raise InputError("explain: a table has no column for evidence.", field="explain")
         relation = self._graph.relations.ids[0] if asking.relation is None else asking.relation
-        self._predictor.predict_tail(self._graph.entities.ids[0], relation, **asking.options)
+        with checking():
+            query = TailQuery(head=self._graph.entities.ids[0], relation=relation, **asking.options)
+        raised(self._predictor.answer([query])[0])
 
     def predictions(self, block: Block, asking: Asking) -> Iterator[pl.DataFrame]:
         """`block` has the columns of `QUERIES`. Its rows are answered a few at a time."""

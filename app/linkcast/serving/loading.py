@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from linkcast.bundle.reading import bundle_name, read_bundle
+from linkcast.bundle.reading import Mapped, bundle_name, read_bundle
 from linkcast.devices import choose_engine
 from linkcast.engine import Engine
 from linkcast.errors import InputError
@@ -30,7 +30,7 @@ class Loader:
     def __init__(self, settings: ServeSettings) -> None:
         self._engine = engine_for(settings)
         # Several workers map one copy of their own. See `Workspace`. Shards hold their own.
-        self._mapped = settings.workers > 1 or settings.ray is not None
+        self._mapped: Mapped = "tables" if settings.ray else settings.workers > 1
         # One thread: the search spreads each batch over the cores itself.
         self._executor = ThreadPoolExecutor(1, thread_name_prefix="predictor")
         # Another, so that typing a name does not wait for a batch, nor a batch for a name index.
@@ -42,7 +42,7 @@ class Loader:
         for path in paths:
             bundle = read_bundle(path, mapped=self._mapped)
             model = loaded.get(bundle.name)
-            if model is None or model.details.version != bundle.version:
+            if model is None or not model.is_whole or model.details.version != bundle.version:
                 model = ServedModel(
                     Predictor(bundle, self._engine), self._executor, self._lookup_executor
                 )

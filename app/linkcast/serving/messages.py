@@ -17,7 +17,7 @@ from linkcast.answers import (
     Score,
 )
 from linkcast.errors import LinkcastError, NameLookupError
-from linkcast.graph.profiling import RelationSummary
+from linkcast.graph.relations import RelationSummary
 from linkcast.lookups import RelationOfEntity
 from linkcast.queries import BaseRate, Direction, EntityQuery, Request, Triple
 

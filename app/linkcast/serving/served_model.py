@@ -32,15 +32,19 @@ _MOST_SLOW_ITEMS_WAITING = 1_024
 # For items that each read a whole table, so that no batch holds the one thread for long.
 _SLOW_ITEMS_PER_STEP = 8
 _RERANKED_PER_STEP = 32
+# A larger graph spends the memory for reranking only if someone asks for that.
+_MOST_FACTS_PREPARED = 2_000_000
 _MOST_QUICK_PREDICTIONS = 4_096
 _MOST_QUICK_BYTES = 2**31
 
 
 class ServedModel:
     def __init__(self, predictor: Predictor, executor: Executor, lookup_executor: Executor) -> None:
+        if predictor.details.facts <= _MOST_FACTS_PREPARED:
+            predictor.lister.prepare()
         self.id = ModelId(name=predictor.name, version=predictor.version)
         self.details = predictor.details
-        self.shards = predictor.shards
+        self._shards = predictor.shards
         self.remarks, self.note = predictor.remarks, predictor.note
         self.key_prefix = key_prefix(predictor.details)
         run = partial(_work, executor, predictor.name)
@@ -102,6 +106,10 @@ class ServedModel:
             batch_size=_SLOW_ITEMS_PER_STEP,
             max_waiting=_MOST_SLOW_ITEMS_WAITING,
         )
+
+    @property
+    def is_whole(self) -> bool:
+        return self._shards is None or self._shards.is_whole
 
     @property
     def waiting(self) -> int:

@@ -12,6 +12,7 @@ from linkcast.errors import InputError
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 
 import ray
+from ray._private import ray_constants
 
 __all__ = ["connect", "ray"]
 
@@ -27,6 +28,10 @@ def connect(cluster: Cluster) -> None:
         "object_store_memory": _SMALL_OBJECT_STORE,
         "_node_ip_address": "127.0.0.1",
     }
+    if cluster.address == "local":
+        # Given 127.0.0.1, Ray otherwise takes the host's outward address. This is its one switch.
+        os.environ[ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR] = "0"
+        ray_constants.ENABLE_RAY_CLUSTER = False
     on_term = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(

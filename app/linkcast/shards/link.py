@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import threading
+import time
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -15,10 +16,10 @@ from linkcast.shards.cluster import ray
 
 logger = logging.getLogger(__name__)
 
-_BLOCK_BYTES = 2**25
-_SECONDS_BETWEEN_CHECKS = 1.0
-SECONDS_TO_ANSWER = 30.0
+SECONDS_TO_ANSWER = 60.0
 _SECONDS_TO_START = 120.0
+_SECONDS_BETWEEN_CHECKS = 1.0
+_BLOCK_BYTES = 2**25
 # With the int8 copy.
 _MEMORY_PER_BYTE = 1.3
 
@@ -33,22 +34,12 @@ class Link:
         dim: int | None,
         sample: tuple[Floats, Sequence[Ints]],
     ) -> None:
-        self._cluster, self._rows, self._sample = cluster, rows, sample
+        self._cluster, self._rows, self._dim, self._sample = cluster, rows, dim, sample
         self._digest: bytes | None = None
+        self._fault: str | None = None
         self.is_up = False
         self.details: dict[str, Any] = {}
-        # No cores are reserved, and half a GPU, so that a reload's shards fit beside the old ones.
-        self.actor: Any = (
-            ray.remote(Shard)
-            .options(
-                num_cpus=0,
-                num_gpus=0.5 if cluster.device == "cuda" else 0,
-                memory=int(_MEMORY_PER_BYTE * rows.nbytes),
-                scheduling_strategy="SPREAD",
-                max_restarts=-1,
-            )
-            .remote(*rows.shape, dim)
-        )
+        self.actor = self._new_actor()
 
     def start(self) -> None:
         try:
@@ -59,16 +50,38 @@ class Link:
                 f"{_SECONDS_TO_START:.0f} s. Add nodes, or raise --shards."
             ) from error
         except ray.exceptions.RayError as error:
-            raise translated(error) from error
+            raise ShardLostError(f"A shard could not start: {_cause(error)}") from error
         threading.Thread(target=_keep_up, args=[weakref.ref(self)], daemon=True).start()
 
-    def check(self) -> None:
+    def check(self) -> float:
+        """Returns the seconds until the next check: longer after a try that took long."""
+        started, was_up = time.monotonic(), self.is_up
         try:
             self._restore(SECONDS_TO_ANSWER)
-        except (ray.exceptions.RayError, LinkcastError) as error:
-            if self.is_up or isinstance(error, _FileChangedError):
-                logger.error("%s", translated(error))
+        except Exception as error:
             self.is_up = False
+            if isinstance(error, ray.exceptions.ActorDiedError):  # Ray has given up on this one.
+                self.actor = self._new_actor()
+            if self._fault != (fault := type(error).__name__):
+                logger.error("A shard is lost: %s", _cause(error))
+            self._fault = fault
+            is_waiting = isinstance(error, ray.exceptions.GetTimeoutError)
+            return _SECONDS_BETWEEN_CHECKS + (0 if is_waiting else time.monotonic() - started)
+        if not was_up:
+            logger.info("A shard is back.")
+        self._fault = None
+        return _SECONDS_BETWEEN_CHECKS
+
+    def _new_actor(self) -> Any:
+        """No cores are reserved, so that a reload's shards fit beside the old ones."""
+        options = ray.remote(Shard).options(
+            num_cpus=0,
+            num_gpus=int(self._cluster.device == "cuda"),
+            memory=int(_MEMORY_PER_BYTE * self._rows.nbytes),
+            scheduling_strategy="SPREAD",
+            max_restarts=-1,
+        )
+        return options.remote(*self._rows.shape, self._dim)
 
     def _restore(self, patience: float) -> None:
         if not ray.get(self.actor.is_open.remote(), timeout=patience):
@@ -87,14 +100,11 @@ class Link:
             ray.get(self.actor.fill.remote(start, block), timeout=_SECONDS_TO_START)
         self._digest = self._digest or digest.digest()
         if digest.digest() != self._digest:
-            raise _FileChangedError("A shard cannot be restored: its file has changed. Reload.")
-
-
-class _FileChangedError(ShardLostError):
-    pass
+            raise ShardLostError("the bundle's table was written over. Reload the service.")
 
 
 def translated(error: Exception) -> LinkcastError:
+    """For a caller, who is told nothing of the cluster."""
     cause = getattr(error, "cause", error)
     if isinstance(cause, LinkcastError):
         return cause
@@ -103,9 +113,13 @@ def translated(error: Exception) -> LinkcastError:
     return ShardLostError()
 
 
+def _cause(error: Exception) -> str:
+    return " ".join(str(getattr(error, "cause", None) or error).split())[-500:]
+
+
 def _keep_up(link: "weakref.ref[Link]") -> None:
     """Ends when a reload has dropped the model, which also ends its actor."""
     while ray.is_initialized() and (alive := link()):
-        alive.check()
+        pause = alive.check()
         del alive
-        threading.Event().wait(_SECONDS_BETWEEN_CHECKS)
+        time.sleep(pause)

@@ -57,7 +57,7 @@ class ShardedTable:
         return self._by_owner("rows", entities, lambda _: ())
 
     def top(self, queries: Floats, wanted: Sequence[Wanted]) -> list[Found]:
-        calls = ((queries, [_share(x, *span) for x in wanted]) for span in self._spans)
+        calls = ((queries, _shares(wanted, *span)) for span in self._spans)
         found = zip(*self._ask("top", calls), strict=True)
         return [self._merged(parts, want.k) for parts, want in zip(found, wanted, strict=True)]
 
@@ -69,7 +69,7 @@ class ShardedTable:
 
     def nearest(self, entity: int, want: Wanted) -> Found:
         (row,) = self.rows(np.array([entity]))
-        calls = ((row, self._dim, _share(want, *span)) for span in self._spans)
+        calls = ((row, self._dim, *_shares([want], *span)) for span in self._spans)
         return self._merged(self._ask("nearest", calls), want.k)
 
     def _merged(self, parts: Sequence[Found], k: int) -> Found:
@@ -110,6 +110,8 @@ def _within(ascending: Ints, start: int, stop: int) -> Ints:
     return ascending[slice(*ascending.searchsorted([start, stop]))] - start
 
 
-def _share(want: Wanted, start: int, stop: int) -> Wanted:
-    allowed = None if want.allowed is None else _within(want.allowed, start, stop)
-    return Wanted(want.k, allowed, _within(want.excluded, start, stop))
+def _shares(wanted: Sequence[Wanted], start: int, stop: int) -> list[Wanted]:
+    """Queries that share a filter, which may be a type of millions, go on sharing it."""
+    filters = {id(x.allowed): x.allowed for x in wanted if x.allowed is not None}
+    own = {key: _within(allowed, start, stop) for key, allowed in filters.items()}
+    return [Wanted(x.k, own.get(id(x.allowed)), _within(x.excluded, start, stop)) for x in wanted]

@@ -36,6 +36,8 @@ autoscaling:
   maxReplicas: 10
   cpuPercent: 70
   metrics: []  # In place of the processor's, which says little on a GPU.
+# With no GPU to spare, swap these two.
+rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
 disruptionBudget:
   maxUnavailable: 1
 
@@ -55,7 +57,7 @@ service:
 
 training:
   enabled: false
-  name: "1"  # A job runs once. Change this to run another.
+  name: "1"  # Change this to train again with the same options.
   claim: ""  # A volume claim that holds the data, and takes the checkpoints and the bundle.
   data: []  # Paths within it.
   args: []  # Further options of `linkcast train`.

@@ -1,6 +1,7 @@
 """The report's charts, as SVG whose words are real text and whose ink follows the page's."""
 
 import io
+import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -65,16 +66,19 @@ def learning_curves(subjects: Sequence[Subject]) -> Figure:
         figure.subplots(1, 2), ("mrr", "loss"), ("Validation MRR", "Training loss"), strict=True
     ):
         for subject, colour in zip(subjects, cycle(COLOURS)):
-            for member in subject.bundle.members:
+            for member, dashes in zip(subject.bundle.members, cycle(["-", "--", ":", "-."])):
                 points = np.reshape(
                     [(x["seconds"], x[key]) for x in member.history if key in x], (-1, 2)
                 )
                 (lines[subject.name],) = axes.plot(
-                    *points.T, color=colour, marker=".", markersize=4
+                    *points.T, color=colour, ls=dashes, marker=".", markersize=4
                 )
         axes.set(xlabel="Seconds of training", xlim=(0, None))
         axes.set_title(title, loc="left")
         axes.grid()
+    if len({y.settings.get("loss") for x in subjects for y in x.bundle.members}) > 1:
+        axes.set_yscale("log")
+        axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")
     if len(lines) > 1:
         _legend(figure, lines)
     return figure
@@ -155,6 +159,7 @@ def _layout(vectors: Floats) -> Floats:
 
 
 def _legend(figure: Figure, marks: dict[str, Any], **options: Any) -> None:
-    names = [printable(x[:_LONGEST_NAME] + "…" * (len(x) > _LONGEST_NAME)) for x in marks]
+    names = [re.sub(r"\w+://[^|]*[/#](?=[^|])", "", x) for x in marks]  # IRIs differ at the end.
+    names = [printable(x[:_LONGEST_NAME] + "…" * (len(x) > _LONGEST_NAME)) for x in names]
     columns = 4 if max(map(len, names)) < 20 else 2
     figure.legend(marks.values(), names, loc="outside lower center", ncols=columns, **options)

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from linkcast.bundle.reading import bundle_name
 from linkcast_train.report import charts
 from linkcast_train.report.scales import study_scales
-from linkcast_train.report.subject import Subject, have_one_test, study
+from linkcast_train.report.subject import Subject, study
 
 
 def report_page(paths: Sequence[Path]) -> str:
@@ -22,15 +22,17 @@ def report_page(paths: Sequence[Path]) -> str:
     )
     templates.filters |= {"number": "{:,}".format, "metric": "{:.3f}".format}
     scales = [
-        (subject, study_scales(member, subject.bundle.graph, subject.split))
+        (subject, place, study_scales(member, subject.bundle.graph, subject.split))
         for subject in subjects
-        for member in subject.bundle.members
-        if member.settings.get("model") == "mdce"
+        for place, member in enumerate(subject.bundle.members, 1)
+        if member.kind == "mdce"
     ]
     return templates.get_template("report.html").render(
         subjects=subjects,
         measured=[x for x in subjects if x.plain],
-        have_one_test=have_one_test(subjects),
+        have_one_test=not any(
+            x.bundle.graph.difference(subjects[0].bundle.graph) for x in subjects
+        ),
         relations=_by_relation(subjects),
         checks=calibration_checks(subjects),
         scales=scales,

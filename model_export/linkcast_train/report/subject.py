@@ -1,22 +1,21 @@
 """What the report says of one bundle."""
 
 import json
+import logging
 import shlex
-import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from linkcast.bundle.contents import Bundle, Member
+from linkcast.bundle.contents import Bundle
 from linkcast.bundle.reading import read_bundle
-from linkcast.errors import LinkcastError
+from linkcast.child import run_command
+from linkcast.files import as_toml
 from linkcast.graph.findings import findings
 from linkcast.graph.graph import Split
 from linkcast.graph.profiling import profile
-from linkcast_train.settings import as_toml
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,21 +35,29 @@ class Subject:
 
     @property
     def kind(self) -> str:
-        return " + ".join(x.settings.get("model", "unknown") for x in self.bundle.members)
+        return " + ".join(x.kind for x in self.bundle.members)
 
-    def recipe(self, member: Member) -> tuple[str, str]:
-        """A file of settings, and the command that takes it."""
+    def recipe(self, place: int) -> tuple[str, str]:
+        """A member's file of settings, and the command that takes it. They count from 1."""
+        members = self.bundle.members
+        member = members[place - 1]
         graph, names = self.bundle.graph, self.bundle.graph.relations.ids
         options = [f"--symmetric={names[x]}" for x in graph.symmetric]
         options += [] if graph.target is None else [f"--target={names[graph.target]}"]
         options += ["--refit"] * bool(member.before_refit)
         command = ["linkcast", "train", "DATA", "--config", "settings.toml", *options]
-        return as_toml(member.settings), shlex.join([*command, "--out", "BUNDLE"])
+        if (count := len(members)) == 1:
+            return as_toml(member.settings), shlex.join([*command, "--out", "BUNDLE"])
+        lines = [[*command, "--out", f"member-{place}"]]
+        if place == count:
+            names = [f"member-{x}" for x in range(1, count + 1)]
+            lines.append(["linkcast", "ensemble", *names, "--out", "BUNDLE"])
+        return as_toml(member.settings), "\n".join(map(shlex.join, lines))
 
 
 def study(path: Path, name: str) -> Subject:
     bundle = read_bundle(path)
-    split = Split(bundle.graph.splits.max()) or None
+    split = bundle.graph.last_split or None
     plain = reranked = None
     if split == Split.VALID:
         plain = _evaluation(path, "--split=valid")
@@ -61,21 +68,6 @@ def study(path: Path, name: str) -> Subject:
     return Subject(name, bundle, profile(bundle.graph), split, plain, reranked)
 
 
-def have_one_test(subjects: list[Subject]) -> bool:
-    """Whether the bundles' metrics are of the same facts."""
-    first = subjects[0].bundle.graph
-    return all(
-        x.entities.ids == first.entities.ids
-        and np.array_equal(x.facts, first.facts)
-        and np.array_equal(x.splits, first.splits)
-        for x in (subject.bundle.graph for subject in subjects)
-    )
-
-
 def _evaluation(path: Path, *options: str) -> Any:
-    """In a process of its own, since torch and FAISS do not mix."""
-    command = [sys.executable, "-P", "-m", "linkcast", "evaluate", "--json", *options, "--", path]
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise LinkcastError(f"Cannot evaluate {path}: {done.stderr.strip()}")
-    return json.loads(done.stdout)
+    logger.info("Evaluating %s %s", path, " ".join(options))
+    return json.loads(run_command("evaluate", "--json", *options, "--", path))

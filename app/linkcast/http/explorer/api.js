@@ -3,7 +3,11 @@
 const KEY = `linkcast-key:${location.pathname}`;
 const ADVICE = {
   0: "Check your connection, and that the service is running.",
-  404: "Type part of the name, and choose from the suggestions.",
+  entity: "Type part of the name, and choose from the suggestions.",
+  model: "Choose a model at the top of the page.",
+  relation: "Choose a relation above.",
+  types: "Set Type to Any.",
+  414: "This name is too long for the gateway. Ask through the API.",
   503: "The service is busy or restarting. Wait a moment.",
 };
 
@@ -18,7 +22,7 @@ export class ApiError extends Error {
     this.status = status;
     this.field = problem.field;
     this.suggestions = problem.suggestions;
-    this.advice = ADVICE[status] ?? "If this goes on, tell whoever runs the service.";
+    this.advice = ADVICE[problem.field] ?? ADVICE[status] ?? "If this goes on, tell whoever runs the service.";
   }
 }
 

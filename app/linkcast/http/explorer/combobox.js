@@ -4,9 +4,10 @@ import { chips, el, name } from "./dom.js";
 
 const PAUSE_MS = 120;
 
+/** Gives the function that sets the chosen name, which never interrupts typing. */
 export function combobox(input, search, choose) {
   const list = el("ul.suggestions", { id: `${input.id}-list`, role: "listbox", hidden: true });
-  let found = [], active = -1, turn = 0, timer;
+  let found = [], active = -1, turn = 0, timer, chosen = "", isTyping = false;
   list.ariaLabel = "Suggestions";
   Object.assign(input, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: false });
   input.setAttribute("aria-controls", list.id);
@@ -44,7 +45,14 @@ export function combobox(input, search, choose) {
 
   function pick(entity) {
     close();
+    isTyping = false;
     choose(entity);
+  }
+
+  function abandon() {
+    close();
+    isTyping = false;
+    input.value = chosen;
   }
 
   async function suggest() {
@@ -59,6 +67,7 @@ export function combobox(input, search, choose) {
 
   input.oninput = () => {
     turn++;
+    isTyping = true;
     highlight(-1); // Enter must not take a suggestion for what was typed before.
     clearTimeout(timer);
     timer = setTimeout(input.value.trim() ? suggest : close, PAUSE_MS);
@@ -66,14 +75,18 @@ export function combobox(input, search, choose) {
   input.onkeydown = (event) => {
     if (event.isComposing) return; // These keys belong to the input method.
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step && found.length) highlight((Math.max(active, -step) + step + found.length) % found.length);
+    if (step && found.length) highlight(((active < 0 && step < 0 ? 0 : active) + step + found.length) % found.length);
     else if (step) suggest();
     else if (event.key === "Enter") pick(found[active]?.entity ?? input.value.trim());
-    else if (event.key === "Escape") close();
+    else if (event.key === "Escape") abandon();
     else return;
     event.preventDefault();
   };
   input.onfocus = () => input.select();
-  input.onblur = close;
+  input.onblur = abandon;
   list.onmousedown = (event) => event.preventDefault(); // Keeps the focus until the click.
+  return (label) => {
+    chosen = label;
+    if (!isTyping) input.value = label;
+  };
 }

@@ -21,6 +21,9 @@ export function svg(name, attributes, ...children) {
 /** A name, kept from reordering the text around it if it is written right to left. */
 export const name = (text) => el("bdi", { title: text }, text);
 
+/** A relation's name reads better, and wraps, with spaces for its underscores. */
+export const verb = (text) => el("em", { title: text }, el("bdi", {}, text.replaceAll("_", " ").trim()));
+
 export const count = (number, noun) =>
   `${number.toLocaleString("en")} ${number === 1 ? noun : noun.replace(/y$/, "ie") + "s"}`;
 
@@ -36,7 +39,10 @@ export function meter(share) {
   return el("span.meter", { ariaHidden: true }, fill);
 }
 
-export const chips = (type) => (type ? type.split("|") : []).map((x) => el("span.chip", {}, name(x)));
+/** IRIs differ at the end. */
+export const shortType = (type) => type.replace(/^\w+:\/\/.*[/#](?=.)/, "");
+
+export const chips = (type) => (type ? type.split("|") : []).map((x) => el("span.chip", { title: x }, el("bdi", {}, shortType(x))));
 
 export const notice = (title, ...rest) =>
   el("div.notice", { role: "status" }, el("strong", {}, title), el("p", {}, ...rest));

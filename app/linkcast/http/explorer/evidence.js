@@ -1,7 +1,7 @@
 // The paths behind a triple: a small graph with a lane for each, and the same in words.
 
 import { post } from "./api.js";
-import { count, el, failure, loading, name, notice, percent, svg } from "./dom.js";
+import { count, el, failure, loading, name, notice, percent, svg, verb } from "./dom.js";
 import { linkTo } from "./state.js";
 
 const PATHS = 4;
@@ -28,7 +28,7 @@ export async function showEvidence(place, triple) {
 
 function inWords({ path, confidence, support }) {
   const facts = path.map((x) =>
-    el("span.fact", {}, name(x.head_label), " ", el("em", {}, name(x.relation_label)), " ", name(x.tail_label)),
+    el("span.fact", {}, name(x.head_label), " ", verb(x.relation_label), " ", name(x.tail_label)),
   );
   const record = `${percent(confidence)} of such paths are links · ${count(support, "case")}`;
   return el("li", {}, el("span.facts", {}, facts), el("span.muted.small", {}, record));
@@ -53,7 +53,7 @@ function drawing(evidence, head) {
   const lanes = walks.map((walk, place) => {
     const nodes = [first, ...walk.slice(1).map((x) => node(x.from)), last];
     const parts = walk.flatMap(({ label, forward }, step) => {
-      const text = el("span.step", {}, el("span", {}, name(label)));
+      const text = el("span.step", {}, verb(label));
       const strength = evidence[place].confidence / evidence[0].confidence;
       edges.push({ from: nodes[step], to: nodes[step + 1], text, forward, strength });
       return [step > 0 && nodes[step], text];

@@ -1,6 +1,6 @@
 // Which relations, and which of their directions, suit an entity.
 
-import { el } from "./dom.js";
+import { el, shortType } from "./dom.js";
 
 /** For each relation, how well it suits finding a tail and a head: 2 by facts, 1 by type, or 0. */
 export function suitability(relations, own, entity) {
@@ -34,9 +34,9 @@ export function relationOptions(relations, entity) {
 }
 
 /** First the types that the relation has at the end being asked for. */
-export function typeOptions(relations, relation, find, chosen) {
+export function typeOptions(relations, relation, find, seen) {
   const all = relations.flatMap((x) => [...x.head_types, ...x.tail_types]).sort();
-  const types = [...(relation?.[`${find}_types`] ?? []), ...all, chosen].flatMap((x) => x.split("|"));
-  const options = [...new Set(types)].filter(Boolean).map((x) => el("option", { value: x }, x));
+  const types = [...(relation?.[`${find}_types`] ?? []), ...all, ...seen].flatMap((x) => x.split("|"));
+  const options = [...new Set(types)].filter(Boolean).map((x) => el("option", { value: x, title: x }, shortType(x)));
   return [el("option", { value: "" }, "Any"), ...options];
 }

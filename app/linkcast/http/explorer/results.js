@@ -1,14 +1,14 @@
 // Predictions, the known facts beside them, and the verdict on one triple.
 
 import { get } from "./api.js";
-import { chips, count, el, failure, meter, name, notice, percent } from "./dom.js";
+import { chips, count, el, failure, meter, name, notice, percent, verb } from "./dom.js";
 import { showEvidence } from "./evidence.js";
 import { link, linkTo, note } from "./state.js";
 
 const KNOWN_AT_ONCE = 30;
 
 const sentence = (head, relation, tail) =>
-  el("h1.sentence", {}, head, " ", el("em", {}, name(relation.label)), " ", tail);
+  el("h1.sentence", {}, head, " ", verb(relation.label), " ", tail);
 
 export function predictionList(answer, state, entity, relation) {
   const ordered = (given, found) => (state.find === "tail" ? [given, found] : [found, given]);
@@ -45,7 +45,7 @@ function row(prediction, triple, open) {
     el("span.figure", { title: `Score ${score.toFixed(3)}` }, confidence === null ? score.toFixed(2) : percent(confidence)),
   );
   const evidence = el("div");
-  const check = link({ view: "check", entity: triple.head, other: triple.tail, open: "" });
+  const check = link({ view: "check", entity: triple.head, other: triple.tail, find: "tail", type: "", open: "" });
   const onward = el(
     "p.group.small",
     {},
@@ -66,10 +66,16 @@ function row(prediction, triple, open) {
 
 export async function knownList(state, entity, relation) {
   const query = { model: state.model, entity: entity.entity, relation: relation.relation };
-  if (!relation.symmetric) query.end = state.find === "tail" ? "head" : "tail";
+  query.end = state.find === "tail" ? "head" : "tail";
   const list = el("ul.known");
   const fault = el("div");
-  const more = el("button", { onclick: () => extend().catch((x) => fault.replaceChildren(failure(x))) }, "Show more");
+  const more = el("button", { onclick: showMore }, "Show more");
+  async function showMore() {
+    const shown = list.children.length;
+    fault.replaceChildren();
+    await extend().catch((error) => fault.replaceChildren(failure(error)));
+    list.children[shown]?.firstChild.focus();
+  }
   async function extend() {
     more.disabled = true;
     const page = get("facts", { ...query, offset: list.children.length, limit: KNOWN_AT_ONCE });
@@ -84,7 +90,7 @@ export async function knownList(state, entity, relation) {
   const total = await extend();
   const summary = total
     ? `${count(total, "fact")} in the graph, left out of the predictions.`
-    : "No such fact is in the graph. If that is a surprise, try the other direction.";
+    : `No such fact is in the graph.${relation.symmetric ? "" : " Did you mean the other direction?"}`;
   return [el("h2", {}, "Already known"), el("p.muted", {}, summary), list, more, fault];
 }
 
@@ -100,7 +106,7 @@ export function verdict(answer, triple, head, relation, tail) {
       "div.figures",
       {},
       figure(known ? "Known" : "Not known", known ? "It is in the graph." : "It is not in the graph."),
-      !known && probability !== null && figure(percent(probability), `Chance that it is true, if ${rate} like it is`),
+      !known && probability !== null && figure(percent(probability), `Chance that it is true, if ${rate} such triples are`),
       figure(score.toFixed(2), "The model’s score"),
     ),
     answer.note && el("p.muted.small", {}, answer.note),

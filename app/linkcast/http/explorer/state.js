@@ -1,10 +1,13 @@
-// What is on screen, kept after the URL's # so that names stay out of gateways' logs.
+// What is on screen, kept after the URL's #.
 
 const DEFAULTS = {
   model: "", view: "predict", entity: "", relation: "", find: "tail", other: "",
   type: "", k: "10", rerank: "1", rate: "0.5", open: "",
 };
-const CHOICES = { view: ["predict", "check"], find: ["tail", "head"] };
+const CHOICES = {
+  view: ["predict", "check"], find: ["tail", "head"],
+  k: ["10", "25", "100"], rate: ["0.5", "0.1", "0.01", "0.001"],
+};
 
 export function read() {
   const given = new URLSearchParams(location.hash.slice(1));

@@ -16,7 +16,7 @@ spec:
   selector:
     matchLabels: {{- include "linkcast.selector" . | nindent 6 }}
   strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    rollingUpdate: {{ toJson .Values.rollingUpdate }}
   template:
     metadata:
       labels: {{- include "linkcast.selector" . | nindent 8 }}

@@ -1,10 +1,11 @@
 {{- with .Values.training }}
 {{- if .enabled }}
-{{- $bundle := printf "/bundles/trained-%v" .name }}
+{{- $bundle := printf "/bundles/trained-%s" (list .name .data .args | toJson | sha256sum | trunc 8) }}
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: {{ printf "%s-train-%v" (include "linkcast.name" $) .name | quote }}
+  # A job cannot be changed, so other values make another.
+  name: {{ include "linkcast.name" $ }}-train-{{ list . $.Values.image $.Values.storage $.Chart.Version | toJson | sha256sum | trunc 8 }}
 spec:
   backoffLimit: 4
   podFailurePolicy:
@@ -24,11 +25,22 @@ spec:
             - {name: shared-memory, mountPath: /dev/shm}
           {{- include "linkcast.resources" (list .resources .gpus) | nindent 10 }}
           workingDir: /bundles
-          {{- if gt (int .gpus) 1 }}
-          command: [torchrun, --standalone, --local-addr=127.0.0.1, --nproc-per-node={{ .gpus }}, -m, linkcast]
-          {{- end }}
+          command:
+            - sh
+            - -c
+            # A pod that failed only to publish does not train again.
+            - '[ -e "$0/manifest.json" ] || exec "$@"'
+            - {{ $bundle }}
+            {{- if gt (int .gpus) 1 }}
+            - torchrun
+            - --standalone
+            - --local-addr=127.0.0.1
+            - --nproc-per-node={{ .gpus }}
+            - -m
+            {{- end }}
+            - linkcast
           {{- if not .data }}{{ fail "Set training.data to paths within training.claim." }}{{ end }}
-          args: {{ concat (list "train") .data (list "--out" $bundle "--resume" "--overwrite" "--device" (gt (int .gpus) 0 | ternary "cuda" "cpu")) (toStrings .args) | toJson }}
+          args: {{ concat (list "train") .data (list "--out" $bundle "--resume" "--device" (gt (int .gpus) 0 | ternary "cuda" "cpu")) (toStrings .args) | toJson }}
       containers:
         - name: publish
           {{- include "linkcast.container" (list $ "train") | nindent 10 }}
