@@ -3,15 +3,18 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint pins
+.PHONY: demo test test-training test-product test-cluster lint pins
 
 demo: .venv/has-train
 	$(BIN)/linkcast demo --port $(PORT)
 
 # Apart, because torch and FAISS must not share a process, and clusters must not reach a network.
-test: .venv/has-dev
-	$(BIN)/pytest tests/training
-	$(BIN)/pytest tests/product
+test: test-product test-training test-cluster
+
+test-training test-product: .venv/has-dev
+	$(BIN)/pytest tests/$(@:test-%=%)
+
+test-cluster: .venv/has-dev
 	scripts/on-loopback $(BIN)/pytest tests/cluster
 
 lint: .venv/has-dev

@@ -204,8 +204,9 @@ class Predictor:
     @property
     def note(self) -> str:
         """Why a confidence or a probability is missing, where one is."""
-        cause = self.learned.note or "only the --target relation had validation facts"
-        return f"No confidence or probability: {cause}."
+        if self.learned.note:
+            return f"No confidence or probability: {self.learned.note}."
+        return "Only the --target relation had validation facts, so no other is calibrated."
 
     def _answer_step(
         self, queries: Sequence[TailQuery | HeadQuery]

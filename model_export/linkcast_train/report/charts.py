@@ -117,7 +117,7 @@ def embedding_map(vectors: Floats, types: Sequence[str]) -> Figure:
     sample = vectors[np.concatenate(list(groups.values()))]
     sample = sample / np.linalg.norm(sample, axis=1, keepdims=True).clip(1e-12)
     points = _layout(sample)
-    figure, dots = Figure((6.4, 4.6)), {}
+    figure, dots = Figure((5.2, 4.2)), {}
     axes, colours = figure.subplots(), [*COLOURS[: len(named)], _GREY if named else COLOURS[0]]
     parts = np.split(points, np.cumsum(list(map(len, groups.values())))[:-1])
     for name, part, colour in zip(groups, parts, colours, strict=True):
@@ -126,7 +126,7 @@ def embedding_map(vectors: Floats, types: Sequence[str]) -> Figure:
                 part[:, 0], part[:, 1], 7, color=colour, alpha=0.75, lw=0, rasterized=True
             )
     axes.set_axis_off()
-    _legend(figure, dots, markerscale=2.5)
+    _legend(figure, dots, markerscale=2.5, handletextpad=0, columnspacing=1)
     return figure
 
 
@@ -162,4 +162,5 @@ def _legend(figure: Figure, marks: dict[str, Any], **options: Any) -> None:
     names = [re.sub(r"\w+://[^|]*[/#](?=[^|])", "", x) for x in marks]  # IRIs differ at the end.
     names = [printable(x[:_LONGEST_NAME] + "…" * (len(x) > _LONGEST_NAME)) for x in names]
     columns = 4 if max(map(len, names)) < 20 else 2
+    columns -= columns > 2 and max(map(len, names)) > 10
     figure.legend(marks.values(), names, loc="outside lower center", ncols=columns, **options)

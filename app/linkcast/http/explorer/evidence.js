@@ -15,10 +15,10 @@ export async function showEvidence(place, triple) {
       const advice = "The score rests on the model alone, so check it against another source.";
       return place.replaceChildren(notice(note, advice));
     }
-    const caveat = "These paths are support found in the graph, not the model’s own reasoning.";
+    const caveat = "These paths are support found in the graph, not the model’s own reasoning. Each shows how often its kind has been a link.";
     place.replaceChildren(
       drawing(evidence, triple.head),
-      el("ol.paths", {}, evidence.map(inWords)),
+      el("details.words", {}, el("summary", {}, "Read the paths"), el("ol.paths", {}, evidence.map(inWords))),
       el("p.muted.small", {}, `${caveat} Choose an entity to go on from there.`),
     );
   } catch (error) {
@@ -58,6 +58,8 @@ function drawing(evidence, head) {
       edges.push({ from: nodes[step], to: nodes[step + 1], text, forward, strength });
       return [step > 0 && nodes[step], text];
     });
+    const { confidence, support } = evidence[place];
+    parts[1].append(el("small", {}, `${percent(confidence)} · ${count(support, "case")}`));
     return el("div.lane", {}, parts);
   });
   const lines = svg("svg", { "aria-hidden": true });

@@ -56,7 +56,7 @@ function row(prediction, triple, open) {
   details.ontoggle = () => {
     if (!details.isConnected) return;
     if (details.open) showEvidence(evidence, triple);
-    if (details.open || !details.closest("ol").querySelector("[open]")) {
+    if (details.open || !details.closest("ol").querySelector("[name][open]")) {
       note({ open: details.open ? entity : "" });
     }
   };
