@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test test-training test-product test-cluster lint pins
+.PHONY: demo test test-training test-product test-cluster check-install lint pins
 
 demo: .venv/has-train
 	$(BIN)/linkcast demo --port $(PORT)
@@ -16,6 +16,9 @@ test-training test-product: .venv/has-dev
 
 test-cluster: .venv/has-dev
 	scripts/on-loopback $(BIN)/pytest tests/cluster
+
+check-install: .venv/has-dev
+	.ci/check-install
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

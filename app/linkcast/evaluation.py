@@ -81,9 +81,7 @@ def evaluate(
         learned = bundle.learned
         report["calibration"] = {
             "confidence": served.confidence.result(),
-            "probability": check_probability(
-                learned, scorer, graph, facts, negatives, served.evidence, known
-            ),
+            "probability": check_probability(learned, scorer, graph, facts, negatives, known),
         }
     if relations:
         report["relation_prediction"] = _relation_metrics(
@@ -102,9 +100,9 @@ class _AsServed:
         graph, self._scorer, self._learned = bundle.graph, scorer, bundle.learned
         held_out, given = graph.index(facts), graph.facts_of(Split.TRAIN, Split.VALID)
         self._given = graph.index(given[~_are_in(held_out, given)])
-        self.evidence = graph.index(graph.facts_of(Split.TRAIN))
+        evidence = graph.index(graph.facts_of(Split.TRAIN))
         self.confidence = ConfidenceCheck(bundle.learned, self._given, held_out)
-        self._maker = PoolMaker(bundle.rules if rerank else Rules(), self.evidence)
+        self._maker = PoolMaker(bundle.rules if rerank else Rules(), evidence)
         self._ranker = bundle.learned.ranker if rerank else None
 
     def __call__(self, entities: Ints, relations: Ints) -> Floats:

@@ -15,6 +15,9 @@ from linkcast.resolving import Asked
 from linkcast.scorers import Scorer
 from linkcast.search.protocol import Found, Wanted
 
+# More digits of a confidence would say nothing, and make every answer longer.
+_DECIMALS = 6
+
 
 class Lists(NamedTuple):
     """Each query, and how many answers it has; then all answers, query after query. NaN is none."""
@@ -24,7 +27,7 @@ class Lists(NamedTuple):
     entities: Ints
     scores: Floats
     confidences: Floats
-    rerank_scores: Floats
+    rerank_scores: Floats | None
 
 
 class Lister:
@@ -60,17 +63,20 @@ class Lister:
                 standings.append(standing[: asked[row].wanted.k])
 
         counts = np.array([len(x.entities) for x in found])
-        answers, scores = map(np.concatenate, zip(*found, strict=True))
+        answers, scores = (
+            found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
+        )
         of_each, sizes = relations.repeat(counts), np.array(list(map(len, known))).repeat(counts)
-        learned, rerank_scores = self._learned, np.full_like(scores, np.nan)
+        learned, rerank_scores = self._learned, None
         chances = learned.chances(learned.confidence, of_each, *confidence_inputs(scores, sizes))
         if rows:
             starts = (counts.cumsum() - counts)[rows]
             at = concatenated_ranges(starts, np.array(list(map(len, standings))))
+            rerank_scores = np.full_like(scores, np.nan)
             rerank_scores[at] = np.concatenate(standings)
             inputs = confidence_inputs(rerank_scores[at], sizes[at])
             chances[at] = learned.chances(learned.reranked_confidence, of_each[at], *inputs)
-        return Lists(queries, counts, answers, scores, chances, rerank_scores)
+        return Lists(queries, counts, answers, scores, chances.round(_DECIMALS), rerank_scores)
 
     def _reranked(
         self, queries: Ints, searches: list[tuple[Wanted, Found]], known: list[Ints]

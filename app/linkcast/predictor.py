@@ -1,5 +1,6 @@
 """Encode, search, filter: the one implementation behind HTTP, the command line and Python."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain, count, islice, repeat
@@ -22,7 +23,6 @@ from linkcast.engine import Engine
 from linkcast.errors import InputError, NameLookupError, unknown_model
 from linkcast.evidence.calibration import at_base_rate
 from linkcast.evidence.explaining import Explainer
-from linkcast.evidence.learned import probability_inputs
 from linkcast.graph.facts import directed
 from linkcast.listing import Lister, Lists
 from linkcast.lookups import Lookups
@@ -151,8 +151,7 @@ class Predictor:
             step = order[start : start + TRIPLES_PER_STEP]
             scores[step] = self.scorer.score(*(column[step] for column in asked))
         known = self.known.contains(*asked)
-        inputs = probability_inputs(self.known, asked, scores, known)
-        return scores, known, self.learned.chances(self.learned.probability, asked[1], *inputs)
+        return scores, known, self.learned.chances(self.learned.probability, asked[1], scores)
 
     def answer_similar(self, query: SimilarQuery) -> list[Neighbour] | NameLookupError:
         names = self.graph.entities
@@ -242,11 +241,11 @@ class Predictor:
         return ExplainedPrediction(**vars(plain), evidence=evidence)
 
 
-def _or_none(values: Floats) -> Iterable[float | None]:
-    is_missing = np.isnan(values)
-    if not is_missing.any():
-        return values.tolist()  # type: ignore[no-any-return]
-    return repeat(None) if is_missing.all() else np.where(is_missing, None, values).tolist()  # type: ignore[call-overload]
+def _or_none(values: Floats | None) -> Iterable[float | None]:
+    if values is None:
+        return repeat(None)
+    numbers: list[float] = values.tolist()
+    return [x if x == x else None for x in numbers] if math.isnan(sum(numbers)) else numbers
 
 
 def _in_order(answers: list[T], errors: dict[int, NameLookupError]) -> list[T | NameLookupError]:

@@ -7,7 +7,7 @@ import numpy as np
 from linkcast.arrays import Bools, Floats, Ints
 from linkcast.evidence.calibration import at_base_rate
 from linkcast.evidence.corrupting import corrupted
-from linkcast.evidence.learned import Learned, confidence_inputs, probability_inputs
+from linkcast.evidence.learned import Learned, confidence_inputs
 from linkcast.evidence.pools import Pools
 from linkcast.graph.facts import KnownFacts, both_directions
 from linkcast.graph.graph import Graph
@@ -48,7 +48,6 @@ def check_probability(
     graph: Graph,
     facts: Ints,
     negatives: Ints,
-    evidence: KnownFacts,
     known: KnownFacts,
 ) -> dict[str, Any] | None:
     """Given negatives are asked as `/score` asks by default; corruptions, in both directions."""
@@ -63,8 +62,7 @@ def check_probability(
     rows, truth = rows[order], order < len(true)
     parts = np.array_split(rows, len(rows) // _TRIPLES_PER_STEP + 1)
     scores = np.concatenate([scorer.score(*part.T) for part in parts])
-    inputs = probability_inputs(evidence, rows.T, scores)
-    even = learned.chances(learned.probability, rows[:, 1], *inputs)
+    even = learned.chances(learned.probability, rows[:, 1], scores)
     even, truth = even[~np.isnan(even)], truth[~np.isnan(even)]
     result = _reliability(at_base_rate(even, truth.mean()), truth) if len(even) else None
     return result and result | {"negatives": "given" if len(negatives) else "corrupted"}

@@ -75,7 +75,7 @@ def learn(
     if np.count_nonzero(lessons.truth.any(axis=1)) < _FEWEST_QUERIES:
         cause = "the model found too few validation facts"
         return _without(_NO_TIME if time.monotonic() > soon else cause, kept)
-    if not (probability := fit_probability(examples, scores, train)):
+    if not (probability := fit_probability(examples, scores, train.directed)):
         return _without("no false triple could be made to calibrate against", kept)
 
     ranker, standings, record = _ranker(lessons, train.directed, later)

@@ -7,8 +7,7 @@ import numpy as np
 from linkcast.arrays import Bools, Floats, Ints
 from linkcast.evidence.calibration import Calibration, fit_calibration
 from linkcast.evidence.corrupting import corrupted
-from linkcast.evidence.learned import probability_inputs
-from linkcast.graph.facts import KnownFacts, both_directions
+from linkcast.graph.facts import both_directions
 from linkcast_train.graph import TrainingGraph
 
 
@@ -31,7 +30,7 @@ def examples_of(graph: TrainingGraph, negatives: Ints, types: list[str]) -> Exam
     return Examples(np.concatenate(parts), kinds % 2 == 0, kinds < 2)
 
 
-def fit_probability(examples: Examples, scores: Floats, train: KnownFacts) -> Calibration | None:
+def fit_probability(examples: Examples, scores: Floats, directed: int) -> Calibration | None:
     """At a base rate of one half, however many negatives were given. NaN is a score not reached."""
     scored = ~np.isnan(scores)
     rows, truth, is_given = examples.rows[scored], examples.truth[scored], examples.is_given[scored]
@@ -40,5 +39,4 @@ def fit_probability(examples: Examples, scores: Floats, train: KnownFacts) -> Ca
         counts[false] = np.count_nonzero(is_given & truth) / np.count_nonzero(false)
     if not (truth.any() and counts[~truth].any()):
         return None
-    inputs = probability_inputs(train, rows.T, scores[scored])
-    return fit_calibration(train.directed, rows[:, 1], truth, *inputs, counts=counts)
+    return fit_calibration(directed, rows[:, 1], truth, scores[scored], counts=counts)

@@ -43,10 +43,10 @@ def test_negatives_for_one_relation_bias_neither_it_nor_the_others():
     facts = random.integers([3_000, 3, 3_000], size=(12_000, 3))
     graph = TrainingGraph(np.arange(3_000), np.arange(3), facts[:9_000], facts[9_000:])
     examples = examples_of(graph, random.integers([3_000, 1, 3_000], size=(9_000, 3)), [""] * 3_000)
-    scores, train = random.normal(np.where(examples.truth, 2, -2)), graph.index(graph.train)
-    fitted, relations = fit_probability(examples, scores, train), np.arange(6)
+    scores = random.normal(np.where(examples.truth, 2, -2))
+    fitted, relations = fit_probability(examples, scores, 6), np.arange(6)
     for score, chance in ((0, 0.5), (0.5, 0.88)):
-        found = fitted.chances(relations, np.full(6, score), np.full(6, 0.6), np.full(6, 0.6))
+        found = fitted.chances(relations, np.full(6, score))
         assert found == pytest.approx(chance, abs=0.13)
 
 

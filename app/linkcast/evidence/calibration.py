@@ -29,10 +29,10 @@ class Calibration:
 
     def chances(self, relations: Ints, *inputs: Floats) -> Floats:
         odds = self.straight(relations, *inputs)
-        return _sigmoid(odds + np.interp(odds, *self.knots))
+        return _sigmoid(odds + np.interp(odds, self.knots[0], self.knots[1]))
 
     def straight(self, relations: Ints, *inputs: Floats) -> Floats:
-        weights = (self.pooled + self.own[relations]).T
+        weights = (self.pooled + self.own.take(relations, axis=0)).T
         odds: Floats = sum(map(np.multiply, weights[1:], inputs), weights[0])
         return odds
 
@@ -106,5 +106,5 @@ def _knots(odds: Floats, truth: Bools, counts: Floats) -> Floats:
 
 
 def _sigmoid(odds: Floats) -> Floats:
-    chances: Floats = 1 / (1 + np.exp(-odds.clip(-30, 30)))
+    chances: Floats = np.exp(-np.logaddexp(0, -odds))
     return chances

@@ -1,15 +1,13 @@
 """What a bundle has learned from its validation facts: a ranker, and how far to trust a score."""
 
 import dataclasses
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from linkcast.arrays import Bools, Floats, Ints
+from linkcast.arrays import Floats, Ints
 from linkcast.evidence.calibration import Calibration
 from linkcast.evidence.ranker import Ranker
-from linkcast.graph.facts import KnownFacts
 
 PARTS = {
     "ranker": Ranker,
@@ -62,12 +60,3 @@ class Learned:
 def confidence_inputs(scores: Floats, known_answers: Ints) -> tuple[Floats, ...]:
     """Nothing of the candidate but its score, so that confidence falls down a list."""
     return scores, np.log1p(known_answers), np.minimum(known_answers, 1.0)
-
-
-def probability_inputs(
-    known: KnownFacts, asked: Iterable[Ints], scores: Floats, is_known: Bools | bool = False
-) -> tuple[Floats, ...]:
-    """For entities, directed relations and answers. A known fact does not count for itself."""
-    entities, relations, answers = asked
-    ends = (entities, relations), (answers, relations ^ 1)
-    return scores, *(np.log1p(known.spans(*end)[1] - is_known) for end in ends)

@@ -106,8 +106,12 @@ class Tables:
             score=lists.scores,
             known=self._predictor.known.contains(given, relations, answers),
             confidence=_or_null(lists.confidences),
-            **({"rerank_score": _or_null(lists.rerank_scores)} if reranks else {}),
         )
+        if reranks:
+            standings = (
+                pl.lit(None) if lists.rerank_scores is None else _or_null(lists.rerank_scores)
+            )
+            table = table.with_columns(rerank_score=standings.cast(pl.Float32))
         return _with_faults(table, block, places.repeat(counts), faults)
 
     @cached_property
