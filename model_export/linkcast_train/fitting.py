@@ -81,7 +81,7 @@ def fit(
 
 def seconds_to_write(size: int) -> float:
     """For a bundle of this many bytes, and then for the process to end."""
-    return size / _EXPORTED_BYTES_PER_SECOND + _SECONDS_TO_FINISH / 2
+    return size / _EXPORTED_BYTES_PER_SECOND + 0.75 * _SECONDS_TO_FINISH
 
 
 def _status(trainer: Trainer) -> tuple[float, str]:

@@ -31,7 +31,7 @@ _MOST_QUERIES = 40_000
 _MOST_SCORES = 2 * 10**9
 _SCORES_AT_ONCE = 2**22
 _SHARE_FOR_POOLS = 0.4
-_SHARE_FOR_RANKER = 0.85
+_SECONDS_TO_CALIBRATE_A_CANDIDATE = 3e-6
 _MOST_SHARE_OF_A_RUN = 0.12
 _LEAST_SECONDS = 3
 _SECONDS_PER_FACT = 0.003
@@ -70,7 +70,7 @@ def learn(
     scorer = DenseScorer(members, len(graph.relations), seen.entities, seen.relations)
     maker = PoolMaker(rules.renumbered(relations), train)
     now = time.monotonic()
-    soon, later = (now + x * (deadline - now) for x in (_SHARE_FOR_POOLS, _SHARE_FOR_RANKER))
+    soon = now + _SHARE_FOR_POOLS * (deadline - now)
     lessons, scores = _gather(scorer, maker, train, seen.index(seen.valid), examples.rows, soon)
     if np.count_nonzero(lessons.truth.any(axis=1)) < _FEWEST_QUERIES:
         cause = "the model found too few validation facts"
@@ -78,6 +78,7 @@ def learn(
     if not (probability := fit_probability(examples, scores, train.directed)):
         return _without("no false triple could be made to calibrate against", kept)
 
+    later = deadline - _SECONDS_TO_CALIBRATE_A_CANDIDATE * lessons.truth.size
     ranker, standings, record = _ranker(lessons, train.directed, later)
     is_searched = lessons.is_candidate & (np.arange(lessons.truth.shape[1]) < SEARCHED)
     record["negatives"] = "given" if examples.is_given.any() else "corrupted"

@@ -128,15 +128,16 @@ class Trainer:
         # Seeding each epoch lets a resumed run draw what an unbroken one would.
         torch.manual_seed(self.settings.seed + 1_000_003 * epoch)
         self.model.train()
-        losses = []
+        # Summed in place: a small tensor kept from each step would pin the heap around it.
+        total, first_step = self.model.table.new_zeros((), dtype=torch.float64), self.schedule.step
         for batch in self.examples.shuffled(self.settings.batch_size):
-            losses.append(self._objective.backward(batch))
+            total += self._objective.backward(batch)
             self._optimizer.step(self.schedule.rate_factor())
             self.schedule.advance(share_of_time())
             on_step()
             if self.schedule.finished:
                 break
-        loss = torch.stack(losses).mean().item()
+        loss = total.item() / (self.schedule.step - first_step)
         if not math.isfinite(loss):
             raise NumericalError("The loss is not finite.")
         checked = max((x["epoch"] for x in self.history if "mrr" in x), default=0)
