@@ -197,7 +197,7 @@ def test_what_is_learned_on_a_target_is_not_claimed_for_other_relations(tmp_path
         ]
         own, other = client.post("/predict/batch", json={"queries": queries}).json()["results"]
     assert (own["reranked"], other["reranked"]) == (True, False)
-    assert own["predictions"][0]["confidence"] > 0
+    assert 0 <= own["predictions"][0]["confidence"] < 0.05  # Every sibling is known.
     assert other["predictions"][0]["confidence"] is None
     assert "--target" in other["note"]
 
