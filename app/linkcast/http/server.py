@@ -13,6 +13,7 @@ import uvicorn
 
 from linkcast.errors import InputError
 from linkcast.http.app import create_app
+from linkcast.http.connection import Connection
 from linkcast.http.workers import Supervisor, worker_factory
 from linkcast.machine import allow_all_open_files
 from linkcast.serving.access import LOOPBACK_NAMES
@@ -99,6 +100,7 @@ def _config(app: Callable[..., object], settings: ServeSettings) -> uvicorn.Conf
         workers=settings.workers,
         interface="asgi3",
         lifespan="on",
+        http=Connection,
         ws="none",
         log_config=None,
         log_level="warning",
