@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from linkcast.arrays import Bools, Floats, Ints, all_finite
+from linkcast.arrays import Floats, Ints, all_finite
 from linkcast.bundle.contents import Bundle
 from linkcast.engine import Engine
 from linkcast.errors import InputError
@@ -98,10 +98,9 @@ class _AsServed:
 
     def __init__(self, bundle: Bundle, scorer: Scorer, facts: Ints, rerank: bool) -> None:
         graph, self._scorer, self._learned = bundle.graph, scorer, bundle.learned
-        held_out, given = graph.index(facts), graph.facts_of(Split.TRAIN, Split.VALID)
-        self._given = graph.index(given[~_are_in(held_out, given)])
+        self._given = graph.index(graph.facts_of(Split.TRAIN, Split.VALID))
         evidence = graph.index(graph.facts_of(Split.TRAIN))
-        self.confidence = ConfidenceCheck(bundle.learned, self._given, held_out)
+        self.confidence = ConfidenceCheck(bundle.learned, self._given, graph.index(facts))
         self._maker = PoolMaker(bundle.rules if rerank else Rules(), evidence)
         self._ranker = bundle.learned.ranker if rerank else None
 
@@ -122,10 +121,6 @@ class _AsServed:
         return lifted
 
 
-def _are_in(known: KnownFacts, facts: Ints) -> Bools:
-    return known.contains(facts[:, 0], directed(facts[:, 1], for_head=False), facts[:, 2])
-
-
 def _facts_of(bundle: Bundle, split: Split) -> Ints:
     facts, name = bundle.graph.facts_of(split), split.name.lower()
     if not len(facts):
@@ -136,7 +131,8 @@ def _facts_of(bundle: Bundle, split: Split) -> Ints:
 
 
 def _not_learned(graph: Graph, facts: Ints, last: Split) -> Ints:
-    trained = _are_in(graph.index(graph.facts[graph.splits <= last]), facts)
+    learned = graph.index(graph.facts[graph.splits <= last])
+    trained = learned.contains(facts[:, 0], directed(facts[:, 1], for_head=False), facts[:, 2])
     verb = "learned from" if last else "was trained on"
     if trained.all():
         raise InputError(f"The model {verb} all of these facts, so they cannot test it.")

@@ -37,7 +37,7 @@ from linkcast.queries import (
     Triple,
 )
 from linkcast.resolving import resolve
-from linkcast.scorers import open_scorer
+from linkcast.scorers import open_scorer, score_in_steps
 from linkcast.search.protocol import Wanted, best_of
 from linkcast.search.table import LocalTable
 from linkcast.similarity import Similarity
@@ -48,7 +48,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 QUERIES_PER_STEP = 256
-TRIPLES_PER_STEP = 2_048
 
 _PATHS_OF_A_PREDICTION = 3
 _NO_PATH = "No evidence: no path of known facts between these two follows a rule of this relation."
@@ -145,12 +144,7 @@ class Predictor:
             raise InputError("direction: must be 'tail' or 'head'.", field="direction")
         entities, relations, answers = (facts[:, ::-1] if direction == "head" else facts).T
         asked = entities, directed(relations, for_head=direction == "head"), answers
-        scores = np.empty(len(facts), dtype=np.float32)
-        order = np.argsort(entities)  # Triples that share a query then share its encoding.
-        for start in range(0, len(facts), TRIPLES_PER_STEP):
-            step = order[start : start + TRIPLES_PER_STEP]
-            scores[step] = self.scorer.score(*(column[step] for column in asked))
-        known = self.known.contains(*asked)
+        scores, known = score_in_steps(self.scorer, *asked), self.known.contains(*asked)
         return scores, known, self.learned.chances(self.learned.probability, asked[1], scores)
 
     def answer_similar(self, query: SimilarQuery) -> list[Neighbour] | NameLookupError:

@@ -11,11 +11,10 @@ from linkcast.evidence.learned import Learned, confidence_inputs
 from linkcast.evidence.pools import Pools
 from linkcast.graph.facts import KnownFacts, both_directions
 from linkcast.graph.graph import Graph
-from linkcast.scorers import Scorer
+from linkcast.scorers import Scorer, score_in_steps
 
 _SHOWN = 10
 _BINS = 10
-_TRIPLES_PER_STEP = 2_048
 
 
 class ConfidenceCheck:
@@ -39,7 +38,8 @@ class ConfidenceCheck:
         self._parts.append((learned.chances(part, asked[1], *inputs), truth))
 
     def result(self) -> dict[str, Any] | None:
-        return _reliability(*map(np.concatenate, zip(*self._parts, strict=True)))
+        said, truth = map(np.concatenate, zip(*self._parts, strict=True))
+        return _reliability(said[~np.isnan(said)], truth[~np.isnan(said)])
 
 
 def check_probability(
@@ -58,11 +58,8 @@ def check_probability(
     if not len(false):
         return None
     rows = np.concatenate([true, false])
-    order = np.lexsort(rows.T[1::-1])  # Triples that share a query then share its encoding.
-    rows, truth = rows[order], order < len(true)
-    parts = np.array_split(rows, len(rows) // _TRIPLES_PER_STEP + 1)
-    scores = np.concatenate([scorer.score(*part.T) for part in parts])
-    even = learned.chances(learned.probability, rows[:, 1], scores)
+    truth = np.arange(len(rows)) < len(true)
+    even = learned.chances(learned.probability, rows[:, 1], score_in_steps(scorer, *rows.T))
     even, truth = even[~np.isnan(even)], truth[~np.isnan(even)]
     result = _reliability(at_base_rate(even, truth.mean()), truth) if len(even) else None
     return result and result | {"negatives": "given" if len(negatives) else "corrupted"}
@@ -70,7 +67,6 @@ def check_probability(
 
 def _reliability(said: Floats, truth: Bools) -> dict[str, Any] | None:
     """`error` is the mean gap between what was said and what was seen, over ten equal bins."""
-    said, truth = said[~np.isnan(said)], truth[~np.isnan(said)]
     if not len(said):
         return None
     bins = (said * _BINS).astype(int).clip(max=_BINS - 1)

@@ -4,8 +4,6 @@ import subprocess
 import sys
 
 import numpy as np
-import safetensors.torch
-import torch
 
 from linkcast.bundle.writing import write_bundle
 from linkcast.graph.graph import Graph
@@ -13,6 +11,7 @@ from linkcast.graph.vocabulary import Vocabulary
 from linkcast_train.export import Exporter
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.models import MODELS
+from linkcast_train.restoring import restored
 from linkcast_train.settings import Settings
 from linkcast_train.validation import score_all
 
@@ -43,11 +42,7 @@ def untrained(path, entities, dim):
 
 def torch_scores(bundle, queries):
     """For each tail query, every unknown tail's score, from the trainer's own code."""
-    graph, (member,) = bundle.graph, bundle.members
-    settings = Settings(**member.settings)
-    model = MODELS[settings.model](settings, len(graph.entities), 2 * len(graph.relations)).eval()
-    weights = safetensors.torch.load(bytes(member.parameters))
-    model.load_state_dict({**weights, "table": torch.tensor(member.table)})
+    graph, model = bundle.graph, restored(bundle.members[0])
     heads = np.array([graph.entities.find(x["head"], "head") for x in queries])
     relations = np.array([graph.relations.find(x["relation"], "relation") for x in queries])
     scores = score_all(model, heads, 2 * relations)

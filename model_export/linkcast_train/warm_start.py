@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import safetensors.torch
 import torch
 
 from linkcast.arrays import Bools
@@ -12,6 +11,7 @@ from linkcast.graph.facts import both_directions
 from linkcast.graph.graph import Graph, Split
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.models import Model
+from linkcast_train.restoring import weights_of
 
 _QUERIES_AT_ONCE = 1_024
 
@@ -25,7 +25,7 @@ class WarmStart:
     def apply(self, model: Model, graph: Graph, trained: TrainingGraph) -> None:
         """Give `model`, which is for `trained`, the member's weights for every id that it has."""
         old, device = self.graph, model.table.device
-        weights = safetensors.torch.load(bytes(self.member.parameters))
+        weights = weights_of(self.member)
         relations = old.relations.positions(graph.relations.ids)[trained.relations]
         both_ways = model.relation.unflatten(0, (-1, 2))
         stored = weights.pop("relation").unflatten(0, (-1, 2))

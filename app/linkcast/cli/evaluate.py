@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from linkcast.cli import options
-from linkcast.cli.output import print_json, print_table
+from linkcast.cli.output import NO_RANKER, print_json, print_table
 from linkcast.extras import require
 
 _METRICS = {
@@ -74,7 +74,7 @@ def evaluate(
     if predict_relations:
         print(f"\nRelation accuracy, unfiltered: {report['relation_prediction']['accuracy']:.4f}")
     if report.get("reranked") is False:
-        print("\nThe bundle kept no ranker, so the order is the plain one.")
+        print(f"\n{NO_RANKER}")
     if calibration:
         _print_calibration(report["calibration"], opened.learned.note)
     if by_relation:

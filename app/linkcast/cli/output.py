@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+NO_RANKER = "The bundle kept no ranker, so the order is the plain one."
+
 
 def print_json(result: object) -> None:
     print(json.dumps(result, indent=2, default=asdict))
@@ -37,7 +39,7 @@ def print_missing(model: "Predictor", *, rerank: bool = False) -> None:
     if not model.details.is_calibrated or model.learned.only is not None:
         logger.warning("%s", model.note)
     if rerank and not model.details.has_ranker:
-        logger.warning("The bundle kept no ranker, so the order is the plain one.")
+        logger.warning(NO_RANKER)
 
 
 def print_evidence(head: str, evidence: Sequence[Evidence]) -> None:

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+import numpy as np
+
 from linkcast.arrays import Floats, Ints
 from linkcast.bundle.contents import Bundle
 from linkcast.engine import Engine
@@ -14,6 +16,8 @@ from linkcast.search.protocol import Found, Wanted
 from linkcast.search.table import LocalTable, OpenTable
 
 logger = logging.getLogger(__name__)
+
+TRIPLES_PER_STEP = 2_048
 
 
 class Scorer(Protocol):
@@ -30,6 +34,16 @@ class Scorer(Protocol):
 
     def score_all(self, entities: Ints, relations: Ints) -> Floats:
         """Every entity's score for each query, to float32 rounding."""
+
+
+def score_in_steps(scorer: Scorer, entities: Ints, relations: Ints, answers: Ints) -> Floats:
+    """`scorer.score` for any number of triples, in bounded memory."""
+    scores = np.empty(len(entities), dtype=np.float32)
+    order = np.lexsort((relations, entities))  # Triples that share a query share its encoding.
+    for start in range(0, len(order), TRIPLES_PER_STEP):
+        step = order[start : start + TRIPLES_PER_STEP]
+        scores[step] = scorer.score(entities[step], relations[step], answers[step])
+    return scores
 
 
 def open_scorer(

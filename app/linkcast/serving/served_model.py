@@ -10,7 +10,7 @@ import orjson
 from linkcast.answers import Score
 from linkcast.errors import NameLookupError
 from linkcast.lookups import Lookups
-from linkcast.predictor import QUERIES_PER_STEP, TRIPLES_PER_STEP, Predictor
+from linkcast.predictor import QUERIES_PER_STEP, Predictor
 from linkcast.queries import (
     Direction,
     ExplainQuery,
@@ -20,6 +20,7 @@ from linkcast.queries import (
     TailQuery,
     Triple,
 )
+from linkcast.scorers import TRIPLES_PER_STEP
 from linkcast.serving import metrics
 from linkcast.serving.batcher import Batcher, Item, Result
 from linkcast.serving.cache import Answer, key_prefix

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import safetensors.torch
 import torch
 
 from linkcast.arrays import Floats
@@ -13,7 +12,7 @@ from linkcast.graph.graph import Graph, Split
 from linkcast.ranking import filtered_ranks
 from linkcast_train.models.convolution import TAPS, image_shape
 from linkcast_train.models.mdce import MDCE
-from linkcast_train.settings import Settings
+from linkcast_train.restoring import restored
 from linkcast_train.validation import score_all
 
 MOST_RELATIONS = 12
@@ -34,9 +33,8 @@ class Scales:
 
 @torch.no_grad()
 def study_scales(member: Member, graph: Graph, split: Split | None) -> Scales:
-    model = MDCE(Settings(**member.settings), 0, 2 * len(graph.relations)).eval()
-    model.load_state_dict(safetensors.torch.load(bytes(member.parameters)), strict=False)
-    model.table = torch.nn.Parameter(torch.tensor(member.table))
+    model = restored(member)
+    assert isinstance(model, MDCE)
     facts = np.random.default_rng(0).permutation(graph.facts_of(split or Split.TRAIN))
     sizes = np.bincount(facts[:, 1])
     common = [x for x in np.argsort(-sizes, kind="stable")[:MOST_RELATIONS] if sizes[x]]
