@@ -55,12 +55,8 @@ def tune_settings(
         if mrr > best:
             best = mrr
             _write(out, settings, mrr)
-        # The first trial also pays for imports, which the rest do not.
-        longest = (
-            max(seconds, time.monotonic() - began)
-            if trial.number < 2
-            else max(longest, time.monotonic() - began)
-        )
+        if trial.number:  # The first also pays for imports, which the rest do not.
+            longest = max(longest, time.monotonic() - began)
     if not best:
         raise InputError("No trial finished. Raise --time-limit.", field="time_limit")
     return best

@@ -9,7 +9,7 @@ import linkcast
 from linkcast.serving.cache import AnswerCache, key_prefix
 from support import drills
 from support.handmade import as_rows, whole_numbers
-from support.processes import free_port, serving, wait_for
+from support.processes import free_port, metric, serving, wait_for
 
 QUERY = {"head": "e1", "relation": "r0"}
 CHANGES = [
@@ -34,9 +34,13 @@ def check_answers(client, model):
         assert as_rows(response.json()["predictions"]) == model.brute_force(query)
 
 
-def fill(client, model, redis_server):
-    check_answers(client, model)
-    wait_for(lambda: redis_server.client.dbsize() == len(QUERIES))
+def ask_until(client, model, condition):
+    """Again if need be: one slow read from Redis makes the service do without it for a second."""
+    wait_for(lambda: check_answers(client, model) or condition())
+
+
+def fill(client, model, redis_server, versions=1):
+    ask_until(client, model, lambda: redis_server.client.dbsize() == versions * len(QUERIES))
 
 
 def test_the_local_cache_is_bounded_and_keeps_what_was_used_last():
@@ -61,19 +65,21 @@ def test_every_option_has_its_own_entry(bundle, model):
     with serving(bundle) as client:
         check_answers(client, model)
         check_answers(client, model)
+        assert metric(client, "linkcast_cache_lookups_total", result="local_hit") == len(QUERIES)
 
 
 def test_replicas_share_answers_and_versions_do_not(bundle, model, redis_server, tmp_path):
-    with serving(bundle, "--redis-url", redis_server.url) as first:
+    options = ["--redis-url", redis_server.url, "--cache-mb", 0]
+    with serving(bundle, *options) as first:
         fill(first, model, redis_server)
     assert redis_server.client.info("keyspace")["db0"]["expires"] == len(QUERIES)
-    with serving(bundle, env={"LINKCAST_REDIS_URL": redis_server.url}) as second:
-        check_answers(second, model)
-    assert redis_server.hits() == len(QUERIES)
+    before = redis_server.hits()
+    with serving(bundle, "--cache-mb", 0, env={"LINKCAST_REDIS_URL": redis_server.url}) as second:
+        ask_until(second, model, lambda: redis_server.hits() >= before + len(QUERIES))
+    assert redis_server.client.dbsize() == len(QUERIES)
     retrained = whole_numbers(seed=1)
-    with serving(retrained.write(tmp_path / "drugs"), "--redis-url", redis_server.url) as third:
-        check_answers(third, retrained)
-    assert redis_server.hits() == len(QUERIES)
+    with serving(retrained.write(tmp_path / "drugs"), *options) as third:
+        fill(third, retrained, redis_server, versions=2)
 
 
 @pytest.fixture
@@ -101,8 +107,7 @@ def test_garbage_in_redis_is_never_served(client, model, redis_server):
 
 def test_a_full_redis_fails_nothing(client, model, redis_server):
     redis_server.client.config_set("maxmemory", 1)
-    check_answers(client, model)
-    wait_for(lambda: "errorstat_OOM" in redis_server.client.info("errorstats"))
+    ask_until(client, model, lambda: "errorstat_OOM" in redis_server.client.info("errorstats"))
     check_answers(client, model)
 
 

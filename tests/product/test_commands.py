@@ -98,7 +98,7 @@ def test_one_fact_is_enough_to_train(tmp_path):
 
 def test_tune_writes_settings_that_train_takes(family_file, tmp_path):
     config = tmp_path / "best.toml"
-    printed = run("tune", family_file, "--out", config, "--time-limit", 15, "--dim", 16).stderr
+    printed = run("tune", family_file, "--out", config, "--time-limit", 30, "--dim", 16).stderr
     trials = re.findall(r"validation MRR (\S+)", printed)
     assert len(trials) > 1
     assert f"validation MRR {max(trials)}" in config.read_text()

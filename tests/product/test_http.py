@@ -4,6 +4,7 @@ import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import psutil
 import pytest
 from hypothesis import given
@@ -25,6 +26,12 @@ OTHER = whole_numbers(seed=1)
 def client(bundle, tmp_path_factory):
     with serving(bundle, OTHER.write(tmp_path_factory.mktemp("more") / "other")) as client:
         yield client
+
+
+def posted_apart(client, route, body):
+    """On a connection of its own: httpx's pool can close one that another thread is using."""
+    with httpx.Client(base_url=client.base_url, timeout=60, trust_env=False, verify=False) as own:
+        return own.post(route, json=body)
 
 
 def test_the_shape_of_an_answer(client, model, bundle):
@@ -54,7 +61,7 @@ def test_health(client):
 def test_concurrent_callers_each_get_their_own_answer(client, model):
     def ask(query):
         route = "/predict/tail" if "head" in query else "/predict/head"
-        return as_rows(client.post(route, json=query).json()["predictions"])
+        return as_rows(posted_apart(client, route, query).json()["predictions"])
 
     queries = [
         {end: name, "relation": relation, "k": k}
@@ -68,7 +75,7 @@ def test_concurrent_callers_each_get_their_own_answer(client, model):
 
 def test_every_caller_gets_suggestions_however_many_others_mistype(client):
     def suggested(number):
-        response = client.post("/predict/tail", json=QUERY | {"head": f"aspirin{number}"})
+        response = posted_apart(client, "/predict/tail", QUERY | {"head": f"aspirin{number}"})
         return problem(response, 404)["suggestions"][0]
 
     with ThreadPoolExecutor(64) as pool:

@@ -42,7 +42,7 @@ def test_metrics_and_the_log_count_every_request_once(bundle, workers):
             client.request("PATCH", f"/made-up-{number}", headers={"X-Request-Id": "a b"})
         text = client.get("/metrics").text
         assert "made-up" not in text + client.log()
-        assert metric(client, COUNT, route="other") == 20
+        wait_for(lambda: metric(client, COUNT, route="other") == 20)
         for page in ("docker/alerts.yaml", "docs/runbook.md"):
             for name in re.findall(r"linkcast_\w+", (ROOT / page).read_text()):
                 assert name in text

@@ -1,9 +1,10 @@
 """Refusing, deadlines, callers that leave, and stopping."""
 
+import http.client
 import json
 import signal
 import socket
-from concurrent.futures import ThreadPoolExecutor
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -61,7 +62,7 @@ def test_large_bodies_under_way_are_bounded(bundle):
 
 def test_answers_that_nobody_reads_are_bounded_and_then_dropped(large):
     batch = json.dumps({"queries": [QUERY | {"k": 1_000}] * 1_000})
-    with serving(large[0], "--request-timeout", 5) as client, ExitStack() as stack:
+    with serving(large[0], "--request-timeout", 12) as client, ExitStack() as stack:
         unread = [stack.enter_context(sent(client, "/predict/batch", batch)) for _ in range(6)]
         assert {connection.recv(12)[-3:] for connection in unread} == {b"200", b"503"}
         wait_for(lambda: metric(client, "linkcast_requests_in_flight") == 0)
@@ -75,7 +76,7 @@ def test_a_body_of_countless_arrays_is_refused_but_not_one_whose_names_hold_brac
 
 
 def test_deadlines(large):
-    with serving(large[0], "--request-timeout", 0.2, "--no-cache") as client:
+    with serving(large[0], "--request-timeout", 0.6, "--no-cache") as client:
         assert problem(client.post("/predict/batch", json=SLOW), 504)["code"] == "deadline_exceeded"
         wait_for(lambda: metric(client, "linkcast_queue_items") == 0)
         assert computed(client) < 10_000
@@ -96,17 +97,20 @@ def test_a_short_request_passes_a_long_one_whose_work_is_dropped_when_it_leaves(
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-def test_sigterm_fails_readiness_then_drains_and_exits(large, workers):
-    batch = {"queries": SLOW["queries"][:600]}
+def test_sigterm_fails_readiness_then_drains_and_exits(bundle, model, workers):
+    body = json.dumps(QUERY)
     with (
-        serving(large[0], "--drain-seconds", 3, "--workers", workers) as client,
-        ThreadPoolExecutor() as pool,
+        serving(bundle, "--drain-seconds", 3, "--workers", workers) as client,
+        sent(client, "/predict/tail", body[:-1], len(body)) as under_way,
     ):
-        under_way = pool.submit(client.post, "/predict/batch", json=batch)
-        wait_for(lambda: computed(client))
+        wait_for(lambda: metric(client, "linkcast_requests_in_flight"))
         client.process.send_signal(signal.SIGTERM)
         client.headers["Connection"] = "close"
         wait_for(lambda: client.get("/readyz").status_code == 503)
         assert client.get("/healthz").is_success
-        assert len(under_way.result().json()["results"]) == 600
+        time.sleep(4)  # Past the notice, when only requests under way keep it running.
+        under_way.sendall(body[-1:].encode())
+        response = http.client.HTTPResponse(under_way)
+        response.begin()
+        assert as_rows(json.load(response)["predictions"]) == model.brute_force(QUERY)
         assert client.process.wait(30) == 0

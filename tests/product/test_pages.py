@@ -1,5 +1,6 @@
 """The explorer and the report in headless Chromium, with names that are hard to show."""
 
+import re
 import csv
 import json
 import os
@@ -125,8 +126,12 @@ def test_filters_models_and_direction_are_restored_by_the_url(browser, client):
         page.click(".known a")
         shows(page, client, "/predict/head", tail="town0", relation="lives_in")
         expect(page.locator("optgroup").first.locator("option")).to_have_text(["lives_in"])
+        held = []  # The other model's lookup, which a slow link delays past the next choice.
+        page.route(re.compile(r"/facts\?model=%3Cb"), lambda route: held.append(route), times=1)
         page.select_option("#model", "<b>mdce")
         page.select_option("#k", "25")
+        shows(page, client, "/predict/head", tail="town0", relation="lives_in", k=25)
+        held.pop().continue_()
         query = {"tail": "town0", "relation": "lives_in", "model": "<b>mdce", "k": 25}
         shows(page, client, "/predict/head", **query)
         url = page.url

@@ -101,11 +101,11 @@ def test_a_replaced_model_is_freed_without_the_collector(tmp_path):
         old = weakref.ref(service.model(None).remarks.__self__.graph)
         written(tmp_path / "b", seed=1)
         await service.registry.reload()
-        return old()
+        return wait_for(lambda: old() is None)  # The loading thread lets go a moment later.
 
     written(tmp_path / "b")
     gc.disable()
     try:
-        assert asyncio.run(use_and_replace()) is None
+        assert asyncio.run(use_and_replace())
     finally:
         gc.enable()

@@ -26,9 +26,11 @@ def redis_faults(folder, requests):
     models, redis = written(folder / "drugs"), RedisServer()
 
     def scramble():
+        at_once = redis.client.pipeline(transaction=True)
         for number, key in enumerate(redis.client.keys("linkcast:*")):
-            redis.client.delete(key)
-            redis.client.lpush(key, "x") if number % 2 else redis.client.set(key, "01234567[]")
+            at_once.delete(key)
+            at_once.lpush(key, "x") if number % 2 else at_once.set(key, "01234567[]")
+        at_once.execute()
 
     def limit_memory(size):
         redis.client.config_set("maxmemory", size)
@@ -59,7 +61,7 @@ def redis_faults(folder, requests):
             traffic.wait(requests)
             mend()
             wait_for(lambda before=hits(): hits() > before + 300)  # noqa: B008
-        assert metric(client, "linkcast_redis_down") == 0
+        wait_for(lambda: metric(client, "linkcast_redis_down") == 0)
     traffic.check(models)
     return traffic
 

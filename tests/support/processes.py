@@ -18,6 +18,7 @@ import redis
 from prometheus_client.parser import text_string_to_metric_families
 
 LINKCAST = [sys.executable, "-m", "linkcast"]
+_PORTS_GIVEN = set()
 
 
 def run(*arguments, expect=0, **options):
@@ -52,8 +53,13 @@ def is_listening(port):
 
 
 def free_port():
+    """Never the same one twice, since its first taker may not have bound it yet."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+        port = listener.getsockname()[1]
+    if port in _PORTS_GIVEN:
+        return free_port()
+    _PORTS_GIVEN.add(port)
+    return port
 
 
 @contextmanager

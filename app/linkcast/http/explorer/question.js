@@ -8,6 +8,7 @@ import { link, linkTo, read } from "./state.js";
 
 const form = byId("question");
 const shown = { entity: null, other: null, relations: [] };
+let modelChoices = 0;
 
 function visit(hash) {
   if (hash === location.hash) dispatchEvent(new Event("hashchange"));
@@ -38,9 +39,10 @@ export const choose = {
   },
   /** The question is kept if the other model knows its entity, so that two can be compared. */
   async model(model) {
+    const choice = ++modelChoices;
     byId("model").value = model;
     const isKnown = await findEntity(model, read().entity).catch((error) => error.status !== 404);
-    if (byId("model").value !== model) return;
+    if (choice !== modelChoices) return;
     if (!isKnown) go({ model, entity: "", relation: "", other: "", type: "", find: "tail" });
     else go(read().view === "check" ? { model } : { model, type: "", fit: "1" });
   },
