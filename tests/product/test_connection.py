@@ -42,6 +42,16 @@ def test_a_head_never_arrives_without_its_body(address):
     connection.close()
 
 
+@pytest.mark.parametrize("options", ["Upgrade, HTTP2-Settings", "close, Upgrade"])
+def test_an_offer_to_upgrade_is_declined_and_the_body_is_kept(address, options):
+    offer = {"Connection": options, "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}
+    connection = http.client.HTTPConnection(*address, timeout=30)
+    for body in (QUERY, iter([QUERY.encode()]), QUERY):  # An iterator goes in chunks.
+        connection.request("POST", "/predict/tail", body, offer)
+        assert len(json.load(connection.getresponse())["predictions"]) == 10
+    connection.close()
+
+
 def test_a_caller_who_waits_to_send_a_body_is_told_to_go_on(address):
     head = "POST /predict/tail HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n"
     with socket.create_connection(address, timeout=30) as connection:

@@ -1,12 +1,16 @@
-"""Uvicorn's connection, changed so that a response's head leaves together with its body.
+"""Uvicorn's HTTP/1.1 connection, with two faults mended.
 
-A gateway retries a request only until it has a head. Written apart, a replica that dies between
-the two would fail the request. One write is also cheaper than two.
+A response's head leaves together with its body. A gateway retries a request only until it has a
+head, so a replica that died between two writes would fail the request.
+
+A request that offers to upgrade to HTTP/2, as Java's client does by default, keeps its body.
 """
 
 import asyncio
+import sys
 from typing import cast
 
+from httptools import HttpParserUpgrade, HttpRequestParser
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 _STATUS_LINE = b"HTTP/1.1 "
@@ -45,3 +49,24 @@ class Connection(HttpToolsProtocol):
     def on_response_complete(self) -> None:
         self._holder.flush()  # The answer to HEAD has no body to leave with.
         super().on_response_complete()
+
+    def data_received(self, data: bytes) -> None:
+        while data:
+            self._data, self._again = data, b""
+            super().data_received(data)
+            data, self._data = self._again, b""
+
+    def _should_upgrade(self) -> bool:
+        return any(name == b"upgrade" for name, _ in self.headers)
+
+    def handle_websocket_upgrade(self) -> None:
+        """The parser has stopped at the end of such a head. Parse it again, without the offer."""
+        stop = sys.exception()
+        assert isinstance(stop, HttpParserUpgrade)
+        self.parser = HttpRequestParser(
+            self
+        )  # After `Connection: close`, the old one reads no more.
+        version = self.scope["http_version"].encode()
+        lines = [b"%s %s HTTP/%s" % (self.scope["method"].encode(), self.url, version)]
+        lines += [b"%s: %s" % pair for pair in self.headers if pair[0] != b"upgrade"]
+        self._again = b"\r\n".join([*lines, b"", self._data[stop.args[0] :]])

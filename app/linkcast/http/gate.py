@@ -127,7 +127,7 @@ class Gate:
             await exchange.refuse(problem(408, "body_timeout", "The body came too slowly."))
 
     def _record(self, exchange: Exchange, route: str) -> None:
-        """Nothing that a caller chose, such as a path, is a label or goes into the log."""
+        """No path, query or body is a label or goes into the log."""
         seconds = time.monotonic() - exchange.started
         metrics.request_seconds(route, exchange.status).observe(seconds)
         if self._log and route not in _NOT_LOGGED:
