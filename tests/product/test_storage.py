@@ -33,6 +33,18 @@ def test_a_published_bundle_comes_back_whole_over_http(bundle, published, tmp_pa
     assert "--overwrite" in run("publish", other, published.as_uri(), expect=2).stderr
 
 
+def test_publishing_resumes_its_own_files_and_spares_others(bundle, published):
+    for name in ("manifest.json", "facts.npy"):
+        (published / name).unlink()
+    run("publish", bundle, published.as_uri())
+    assert read_bundle(published).version == read_bundle(bundle).version
+    (published / "manifest.json").unlink()
+    (published / "entities.json").write_text("mine")
+    assert "another entities.json" in run("publish", bundle, published.as_uri(), expect=2).stderr
+    assert (published / "entities.json").read_text() == "mine"
+    assert "not a usable" in run("publish", bundle, "file://[x", expect=2).stderr
+
+
 def test_a_large_file_comes_in_parts(bundle, published, tmp_path, monkeypatch):
     monkeypatch.setattr(storage, "_BYTES_AT_ONCE", 100)
     storage.fetch_bundle(published.as_uri(), tmp_path / "b", None, overwrite=False)

@@ -1,5 +1,6 @@
 """Bundles in object storage: a folder's files under a prefix, with the manifest written last."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -16,6 +17,7 @@ from linkcast.bundle.placing import check_target, staged
 from linkcast.bundle.reading import read_bundle
 from linkcast.errors import BundleError, InputError, LinkcastError
 
+_UNUSABLE = "not a usable s3, gs, az, https or file URL."
 _LARGEST_MANIFEST = 2**24
 _BYTES_AT_ONCE = 2**26
 # Within the limits of S3.
@@ -43,23 +45,34 @@ def publish_bundle(path: Path, url: str, *, overwrite: bool) -> Manifest:
     read_bundle(path)
     manifest = read_manifest(path)
     with _opened(url, mkdir=True) as store:
-        with suppress(FileNotFoundError):
-            if (
-                obstore.get(store, MANIFEST).bytes() == (path / MANIFEST).read_bytes()
-                and not overwrite
-            ):
-                return manifest
-            if not overwrite:
-                raise InputError(f"{url} already holds a bundle. Pass --overwrite to replace it.")
+        if not overwrite:
+            _check_free(store, url, path, manifest)
         for name in (*manifest.files, MANIFEST):
             part = max(_SMALLEST_PART, (path / name).stat().st_size // _MOST_PARTS)
             obstore.put(store, name, path / name, chunk_size=part)
     return manifest
 
 
+def _check_free(store: ObjectStore, url: str, path: Path, manifest: Manifest) -> None:
+    """What is there may only be this bundle's own: whole, or from a run that was cut off."""
+    for name in (MANIFEST, *manifest.files):
+        with suppress(FileNotFoundError):
+            found, digest = obstore.get(store, name), hashlib.sha256()
+            for part in found.stream():
+                digest.update(part)
+            with (path / name).open("rb") as file:
+                is_same = hashlib.file_digest(file, "sha256").digest() == digest.digest()
+            if not is_same:
+                what = "a bundle" if name == MANIFEST else f"another {name}"
+                raise InputError(f"{url} already holds {what}. Pass --overwrite to replace it.")
+
+
 @contextmanager
 def _opened(url: str, *, mkdir: bool = False) -> Iterator[ObjectStore]:
-    parts = urlsplit(url)
+    try:
+        parts = urlsplit(url)
+    except ValueError:  # Not quoted, since it may hold a password.
+        raise InputError(f"That is {_UNUSABLE}") from None
     if parts.password or parts.query:
         raise InputError("Give credentials in the environment: a URL is printed and logged.")
     options: dict[str, Any] = {"retry_config": {"retry_timeout": timedelta(seconds=30)}}
@@ -70,7 +83,7 @@ def _opened(url: str, *, mkdir: bool = False) -> Iterator[ObjectStore]:
     try:
         store = from_url(url, **options)
     except (BaseError, ValueError) as error:
-        raise InputError(f"{url} is not a usable s3, gs, az, https or file URL.") from error
+        raise InputError(f"{url} is {_UNUSABLE}") from error
     try:
         yield store
     except BaseError as error:
