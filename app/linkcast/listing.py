@@ -68,13 +68,15 @@ class Lister:
         )
         of_each, sizes = relations.repeat(counts), np.array(list(map(len, known))).repeat(counts)
         learned, rerank_scores = self._learned, None
-        chances = learned.chances(learned.confidence, of_each, *confidence_inputs(scores, sizes))
+        is_asker = answers == entities.repeat(counts)
+        inputs = confidence_inputs(scores, sizes, is_asker)
+        chances = learned.chances(learned.confidence, of_each, *inputs)
         if rows:
             starts = (counts.cumsum() - counts)[rows]
             at = concatenated_ranges(starts, np.array(list(map(len, standings))))
             rerank_scores = np.full_like(scores, np.nan)
             rerank_scores[at] = np.concatenate(standings)
-            inputs = confidence_inputs(rerank_scores[at], sizes[at])
+            inputs = confidence_inputs(rerank_scores[at], sizes[at], is_asker[at])
             chances[at] = learned.chances(learned.reranked_confidence, of_each[at], *inputs)
         return Lists(queries, counts, answers, scores, chances.round(_DECIMALS), rerank_scores)
 

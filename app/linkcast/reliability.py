@@ -33,7 +33,8 @@ class ConfidenceCheck:
         answers, scores = pools.entities[rows, first], scores[rows, first]
         shown = answers >= 0
         asked = entities[np.nonzero(shown)[0]], relations[np.nonzero(shown)[0]]
-        inputs = confidence_inputs(scores[shown], self._given.spans(*asked)[1])
+        sizes = self._given.spans(*asked)[1]
+        inputs = confidence_inputs(scores[shown], sizes, answers[shown] == asked[0])
         truth = self._held_out.contains(*asked, answers[shown])
         self._parts.append((learned.chances(part, asked[1], *inputs), truth))
 

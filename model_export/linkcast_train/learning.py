@@ -146,7 +146,8 @@ def _gather(
         pools = maker.from_all_scores(entities, relations, every, train)
         is_candidate = pools.entities >= 0
         truth = is_candidate & valid.contains(entities[:, None], relations[:, None], pools.entities)
-        parts.append((entities, relations, held_out[has_facts], *pools[1:], is_candidate, truth))
+        marks = is_candidate, pools.entities == entities[:, None], truth
+        parts.append((entities, relations, held_out[has_facts], *pools[1:], *marks))
         if time.monotonic() > deadline:
             break
     return Lessons(*map(np.concatenate, zip(*parts, strict=True))), scores
@@ -166,7 +167,7 @@ def _ranker(
 def _confidence(lessons: Lessons, scores: Floats, shown: Bools, train: KnownFacts) -> Calibration:
     queries = np.nonzero(shown)[0]
     known = train.spans(lessons.entities, lessons.relations)[1]
-    inputs = confidence_inputs(scores[shown], known[queries])
+    inputs = confidence_inputs(scores[shown], known[queries], lessons.is_asker[shown])
     return fit_calibration(
         train.directed, lessons.relations[queries], lessons.truth[shown], *inputs
     )

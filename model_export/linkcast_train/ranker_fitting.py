@@ -36,6 +36,7 @@ class Lessons(NamedTuple):
     scores: Floats
     features: Floats
     is_candidate: Bools
+    is_asker: Bools
     truth: Bools
 
     def standings(self, ranker: Ranker, rows: Ints) -> Floats:

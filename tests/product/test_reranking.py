@@ -110,9 +110,17 @@ def test_reranking_keeps_the_promises(trained, options):
         rest = [x.entity for x in whole[len(pool) :]]
         assert rest == [x.entity for x in plain if x.entity in rest]
         for ordered in (plain, pool):
-            chances = [x.confidence for x in ordered]
+            chances = [x.confidence for x in ordered if x.entity != query[end]]
             assert chances == sorted(chances, reverse=True)
             assert all(0 <= x <= 1 for x in chances)
+
+
+def test_nobody_is_likely_to_be_their_own_sibling_whatever_the_score(trained):
+    names = [f"f{x}_child0" for x in range(60)]
+    lists = trained.predict_batch([{"head": x, "relation": "sibling_of", "k": 3} for x in names])
+    own = [y for x, found in zip(names, lists, strict=True) for y in found if y.entity == x]
+    assert len(own) > 5
+    assert max(x.confidence for x in own) < 0.02
 
 
 def test_no_filter_changes_what_is_said_of_a_candidate(trained):

@@ -85,6 +85,8 @@ def test_a_ranker_is_kept_only_where_it_helps(is_informative):
     merits = 2 * features[..., 0] + 2 * is_informative * features[..., 1]
     truth = np.eye(20, dtype=bool)[(merits + random.gumbel(size=merits.shape)).argmax(axis=1)]
     each = np.arange(600), np.zeros(600, int), np.ones(600, int)
-    lessons = Lessons(*each, features[..., 0], features, np.ones_like(truth), truth)
+    lessons = Lessons(
+        *each, features[..., 0], features, np.ones_like(truth), np.zeros_like(truth), truth
+    )
     ranker, *_ = learning._ranker(lessons, 1, np.inf)
     assert (ranker is not None) == is_informative

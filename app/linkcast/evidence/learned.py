@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from linkcast.arrays import Floats, Ints
+from linkcast.arrays import Bools, Floats, Ints
 from linkcast.evidence.calibration import Calibration
 from linkcast.evidence.ranker import Ranker
 
@@ -57,6 +57,9 @@ class Learned:
         return chances
 
 
-def confidence_inputs(scores: Floats, known_answers: Ints) -> tuple[Floats, ...]:
-    """Nothing of the candidate but its score, so that confidence falls down a list."""
-    return scores, np.log1p(known_answers), np.minimum(known_answers, 1.0)
+def confidence_inputs(scores: Floats, known_answers: Ints, is_asker: Bools) -> tuple[Floats, ...]:
+    """Nothing of a candidate but its score, so that confidence falls down a list.
+
+    The exception is the query's own entity, which inner products favour though it is seldom right.
+    """
+    return scores, np.log1p(known_answers), np.minimum(known_answers, 1.0), is_asker * 1.0
