@@ -1,4 +1,4 @@
-"""Short names for the array types that the project passes around."""
+"""The array types that the project passes around, and the few operations that NumPy lacks."""
 
 import mmap
 from typing import Any

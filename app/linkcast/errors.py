@@ -58,6 +58,10 @@ class NameLookupError(InputError):
         """Found when first read, since that may search the whole vocabulary."""
         return self._suggest()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickled without the vocabulary that `suggestions` come from."""
+        return type(self), self.args, {"field": self.field, "suggestions": self.suggestions}
+
 
 class UnknownNameError(NameLookupError):
     """No entity, relation, type or model has this name."""

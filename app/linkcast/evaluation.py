@@ -49,7 +49,7 @@ def evaluate(
     if rerank or calibration:
         score_all = served = _AsServed(bundle, scorer, facts, rerank)
     ranks, baseline = (
-        filtered_ranks(score, facts, known, len(graph.entities)).reshape(2, -1)
+        filtered_ranks(score, facts, known).reshape(2, -1)
         for score in (score_all, _popularity(graph))
     )
 

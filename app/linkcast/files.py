@@ -1,11 +1,9 @@
 """Writing one file, whole or not at all."""
 
-import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from linkcast.errors import InputError
 
@@ -27,12 +25,6 @@ def replacing(out: Path) -> Iterator[Path]:
         partial.replace(out)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def as_toml(values: Mapping[str, Any]) -> str:
-    """JSON writes numbers, words and booleans as TOML does."""
-    encode = json.JSONEncoder(ensure_ascii=False, default=lambda number: number.item()).encode
-    return "".join(f"{name} = {encode(value)}\n" for name, value in values.items())
 
 
 def flush(path: Path) -> None:

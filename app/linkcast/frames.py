@@ -40,9 +40,10 @@ def as_files(**groups: Data | None) -> Iterator[dict[str, list[Path]]]:
         paths: dict[str, list[Path]] = {name: [] for name in groups}
         for name, data in groups.items():
             items = data if isinstance(data, list | tuple) else [] if data is None else [data]
+            are_labels = name in ("entities", "relations")
             for number, item in enumerate(items):
                 is_path = isinstance(item, str | os.PathLike)
-                if is_path and name not in ("entities", "relations"):
+                if is_path and not are_labels:
                     paths[name].append(Path(cast(str, item)).expanduser())
                     continue
                 (folder := Path(scratch) / str(number)).mkdir(exist_ok=True)
@@ -51,7 +52,7 @@ def as_files(**groups: Data | None) -> Iterator[dict[str, list[Path]]]:
                     ending = suffix_of(source) + ".gz" * (source.suffix.lower() == ".gz")
                     (path := folder / f"{name}{ending}").symlink_to(source)
                 else:
-                    _to_polars(checked_frame(item)).write_parquet(
+                    _to_polars(checked_frame(item), are_labels).write_parquet(
                         path := folder / f"{name}.parquet"
                     )
                 paths[name].append(path)
@@ -62,7 +63,7 @@ def as_files(**groups: Data | None) -> Iterator[dict[str, list[Path]]]:
             raise
 
 
-def _to_polars(frame: Any) -> pl.DataFrame:
+def _to_polars(frame: Any, are_labels: bool) -> pl.DataFrame:
     """Column by column, which needs no pyarrow."""
     if isinstance(frame, pl.DataFrame):
         return frame
@@ -75,6 +76,8 @@ def _to_polars(frame: Any) -> pl.DataFrame:
         if kinds == {float}:  # Left as numbers, for the reader to refuse if they are used as names.
             columns[str(name)] = pl.Series(values)
         else:
+            if not are_labels:  # Among names, a float must not become the name "2.0".
+                values = [None if isinstance(x, float) else x for x in values]
             cells = ["|".join(map(str, x)) if isinstance(x, list) else x for x in values]
             columns[str(name)] = pl.Series(
                 [x if x is None else str(x) for x in cells], dtype=pl.String

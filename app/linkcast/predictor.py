@@ -124,13 +124,10 @@ class Predictor:
         self, triples: Sequence[Triple], direction: Direction
     ) -> list[Score | NameLookupError]:
         """Each triple's score or error, with its probability at a base rate of one half."""
-        find_entity, find_relation = self.graph.entities.find, self.graph.relations.find
         errors, facts = {}, []
         for place, triple in enumerate(triples):
             try:
-                head = find_entity(triple["head"], "head")
-                relation = find_relation(triple["relation"], "relation")
-                facts.append((head, relation, find_entity(triple["tail"], "tail")))
+                facts.append(self.graph.find(triple["head"], triple["relation"], triple["tail"]))
             except NameLookupError as error:
                 errors[place] = error.with_traceback(None)
         numbered = np.array(facts, dtype=np.int64).reshape(-1, 3)

@@ -15,7 +15,7 @@ _SCORES_PER_CHUNK = 2**23
 _MIN_CHUNK = 32
 
 
-def filtered_ranks(score: Scorer, facts: Ints, known: KnownFacts, entities: int) -> Floats:
+def filtered_ranks(score: Scorer, facts: Ints, known: KnownFacts) -> Floats:
     """The rank of each fact's tail, then of each fact's head, with ties at their mean rank.
 
     Other known answers are left out of each ranking. `known` must include `facts`.
@@ -27,7 +27,7 @@ def filtered_ranks(score: Scorer, facts: Ints, known: KnownFacts, entities: int)
     starts = np.flatnonzero(np.r_[True, (rows[1:, :2] != rows[:-1, :2]).any(axis=1)])
     bounds = np.r_[starts, len(rows)]
     ranks = np.empty(len(rows))
-    chunk = max(_MIN_CHUNK, _SCORES_PER_CHUNK // entities)
+    chunk = max(_MIN_CHUNK, _SCORES_PER_CHUNK // known.entities)
     for first in range(0, len(starts), chunk):
         edges = bounds[first : first + chunk + 1]
         asked, span = rows[edges[:-1]], slice(edges[0], edges[-1])

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from linkcast.child import run_command
 from linkcast.engine import DeviceName
-from linkcast.files import as_toml
 from linkcast.loading import load
+from linkcast.toml_text import as_toml
 
 if TYPE_CHECKING:
     from linkcast.frames import Data, Rows

@@ -10,7 +10,8 @@ import torch
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 
 from linkcast.errors import InputError, NumericalError
-from linkcast.files import as_toml, replacing
+from linkcast.files import replacing
+from linkcast.toml_text import as_toml
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.hardware import prepare_device
 from linkcast_train.loop import Trainer

@@ -76,7 +76,6 @@ def _held_out_metrics(member: Member, graph: Graph) -> dict[str, float]:
         DenseScorer([member], len(graph.relations), *every).score_all,
         graph.facts_of(split),
         graph.index(graph.facts),
-        len(graph.entities),
     )
     metrics = {f"{split.name.lower()}_{name}": x for name, x in summarise(ranks).items()}
     logger.info("Before the refit, %s MRR is %.3f.", split.name.lower(), summarise(ranks)["mrr"])

@@ -48,7 +48,7 @@ class Validation:
             return np.empty(0)
         model.eval()
         score = partial(score_all, model, shard=Shard.of(self._known.entities))
-        return filtered_ranks(score, self.facts, self._known, self._known.entities)
+        return filtered_ranks(score, self.facts, self._known)
 
 
 @dataclass

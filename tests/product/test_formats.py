@@ -1,5 +1,6 @@
 """The same small graph, as each kind of tool exports it."""
 
+import dataclasses
 import gzip
 import json
 import re
@@ -9,10 +10,14 @@ import polars as pl
 import pytest
 
 import linkcast
+from linkcast.bundle.reading import read_bundle
+from linkcast.bundle.writing import write_bundle
 from linkcast.errors import InputError
 from linkcast.graph.changing import changed_graph
-from linkcast.graph.reading import read_files, read_graph
+from linkcast.graph.reading import read_facts_of, read_files, read_graph
+from linkcast.graph.vocabulary import Vocabulary
 from support.graphs import named_facts
+from support.handmade import whole_numbers
 
 ROWS = [("007", "likes", "7"), ("7", "likes", "NA"), ("NA", "owns", "雪"), ("007", "owns", "NA")]
 FACTS = set(ROWS)
@@ -218,6 +223,76 @@ def test_a_neo4j_export_can_update_its_own_graph(tmp_path, shares_an_id):
     for changes in ([tmp_path], [tmp_path / "people.csv"], [tmp_path / "roles.csv"]):
         same = changed_graph(graph, changes, [])
         assert (same.entities, named_facts(same)) == (graph.entities, named_facts(graph))
+
+
+def test_an_update_cannot_merge_nodes_of_two_spaces(tmp_path):
+    graph = read_graph([saved(tmp_path, EXPORTS["neo4j"])])
+    whole = whole_numbers()
+    stored = Vocabulary(whole.ids, whole.ids, whole.types, ["P"] * len(whole.ids))
+    bundle = read_bundle(whole.write(tmp_path / "a"))
+    write_bundle(tmp_path / "b", dataclasses.replace(bundle.graph, entities=stored), bundle.members)
+    assert read_bundle(tmp_path / "b").graph.entities == stored
+    new = saved(tmp_path, {"new.csv": ":START_ID(P),:END_ID(F),:TYPE\n3,1,ACTED_IN\n"}) / "new.csv"
+    with pytest.raises(InputError, match="'1' is in P and F"):
+        changed_graph(graph, [new], [])
+
+
+@pytest.mark.parametrize("film", ["1", "2"])
+def test_test_facts_and_retractions_are_read_as_training_facts_are(tmp_path, film):
+    head = ":START_ID(P),:END_ID(F),:TYPE,negated\n"
+    files = {"f.csv": f"{head}1,{film},LIKES,\n1,{film},OWNS,\n"}
+    files["some.csv"] = f"{head}1,{film},LIKES,\n1,{film},HATES,true\n"
+    graph = read_graph([saved(tmp_path, files) / "f.csv"])
+    assert read_facts_of(graph, tmp_path / "some.csv").tolist() == graph.facts[:1].tolist()
+    left = named_facts(changed_graph(graph, [], [tmp_path / "some.csv"]))
+    assert [relation for _, relation, _ in left] == ["OWNS"]
+
+
+def test_a_json_key_counts_however_far_down_it_first_appears(tmp_path):
+    facts = [{"subject": f"e{x}", "predicate": "r", "object": "z"} for x in range(600)]
+    nodes = [{"id": f"e{x}"} for x in range(600)] + [{"id": "z", "name": "Zed", "category": "end"}]
+    files = {"e.jsonl": lines([*facts, facts[0] | {"object": "e1", "negated": True}])}
+    reading = read_files([saved(tmp_path, files | {"nodes.jsonl": lines(nodes)})], None)
+    assert (len(reading.graph.facts), reading.left_out) == (600, {"negated statements": 1})
+    assert described(reading.graph) == {"z": ("Zed", "end")}
+
+
+def test_a_header_of_labels_is_understood_or_refused(tmp_path):
+    files = {"f.csv": "a,r,b\n", "entities.csv": "node_id,node_type,node_name\na,Drug,Aspirin\n"}
+    assert described(read_graph([saved(tmp_path, files)])) == {"a": ("Aspirin", "Drug")}
+    saved(tmp_path, {"entities.csv": "id,sort,text\na,Drug,Aspirin\n"})
+    with pytest.raises(InputError, match=r"line 1: .* seems to be a header"):
+        read_graph([tmp_path])
+    saved(tmp_path, {"f.csv": "id,borders,my\n", "entities.csv": "id,Indonesia,country\n"})
+    assert described(read_graph([tmp_path])) == {"id": ("Indonesia", "country")}
+
+
+def test_rdf_types_and_labels_follow_the_facts_across_files_and_updates(tmp_path):
+    label = "<http://www.w3.org/2000/01/rdf-schema#label>"
+    files = {
+        "1.ttl": f'<x:a> a <x:Drug> ; <x:r> <x:b> ; {label} "Anne"@fr .',
+        "2.ttl": f'<x:a> a <x:Toxin> ; {label} "Ann"@en .',
+        "3.ttl": f'<x:b> {label} "Bob" .',
+    }
+    first, second, third = sorted(saved(tmp_path, files).iterdir())
+    both = {"x:a": ("Ann", "x:Drug|x:Toxin")}
+    assert described(read_graph([first, second])) == described(read_graph([second, first])) == both
+    updated = changed_graph(read_graph([first]), [second, third], [])
+    assert described(updated) == both | {"x:b": ("Bob", "")}
+    assert described(changed_graph(updated, [], [second]))["x:a"] == ("Ann", "x:Drug")
+
+
+def test_a_float_among_a_frames_names_is_refused():
+    frame = pd.DataFrame({"head": ["a", 2.0], "relation": "r", "tail": "b", "x": ["n/a", 0.5]})
+    with pytest.raises(InputError, match=r"row 2: no head .* a fraction"):
+        linkcast.inspect(frame)
+    assert linkcast.inspect(frame.assign(head=["a", 2]))["entities"] == 3
+
+
+def test_a_target_with_only_test_facts_is_refused(tmp_path):
+    files = {"train.csv": "a,r,b\nb,r,c\nc,r,a\n", "test.csv": "a,z,c\n"}
+    with pytest.raises(InputError, match="no fact to spare"):
+        read_graph([saved(tmp_path, files)], target="z")
 
 
 def test_facts_are_not_taken_for_labels_because_of_a_files_name(tmp_path):

@@ -1,9 +1,9 @@
 """The explorer and the report in headless Chromium, with names that are hard to show."""
 
-import re
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 import tomllib

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -51,6 +52,15 @@ def test_name_errors(predictor):
     with pytest.raises(linkcast.UnknownNameError) as unknown:
         predictor.predict_head("Asprin", "r0")
     assert (unknown.value.field, unknown.value.suggestions[0]) == ("tail", "aspirin")
+
+
+def test_a_name_error_crosses_processes_without_its_vocabulary(predictor):
+    predictor.predict_tail("e1", "r0", types=["odd"])
+    (error,) = predictor.predict_batch([{"head": "asprin", "relation": "r0"}])
+    copy = pickle.loads(pickled := pickle.dumps(error))
+    assert (type(copy), str(copy), copy.field) == (type(error), str(error), "head")
+    assert copy.suggestions[0] == "aspirin"
+    assert b"e59" not in pickled
 
 
 @pytest.mark.parametrize(

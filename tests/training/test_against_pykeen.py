@@ -67,6 +67,6 @@ def test_evaluate_agrees_with_pykeen(pykeen, tmp_path, name, model, floor):
         """Scores with many ties."""
         return np.round(score(entities, relations) / 3)
 
-    ranks = filtered_ranks(coarse, graph.facts_of(Split.TEST), graph.index(graph.facts), len(table))
+    ranks = filtered_ranks(coarse, graph.facts_of(Split.TEST), graph.index(graph.facts))
     expected = pykeen_metrics(pykeen, graph, coarse)
     assert {key: summarise(ranks)[key] for key in expected} == pytest.approx(expected, abs=1e-3)

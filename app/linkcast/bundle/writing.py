@@ -67,7 +67,8 @@ def write_bundle(
 
 
 def _names(vocabulary: Vocabulary) -> bytes:
-    return orjson.dumps({x: getattr(vocabulary, x) for x in ("ids", "labels", "types")})
+    parts = "ids", "labels", "types", *["spaces"] * bool(vocabulary.spaces)
+    return orjson.dumps({x: getattr(vocabulary, x) for x in parts})
 
 
 def _write(path: Path, content: Content) -> FileRecord:

@@ -1,4 +1,4 @@
-"""Adding facts to a graph and retracting others. Names are matched by id."""
+"""Adding facts to a graph and retracting others."""
 
 import dataclasses
 import logging
@@ -10,8 +10,10 @@ import numpy as np
 from linkcast.arrays import Ints
 from linkcast.errors import DataError, NameLookupError
 from linkcast.graph.columns import Table
+from linkcast.graph.describing import SHARED_ID
 from linkcast.graph.facts import distinct_facts, pack, renumbered
 from linkcast.graph.graph import Graph, Split
+from linkcast.graph.rdf_types import with_rdf_types
 from linkcast.graph.reading import read_files
 from linkcast.graph.vocabulary import Vocabulary
 
@@ -32,7 +34,7 @@ def changed_graph(
         raise DataError("The retractions leave no fact to train on.")
     graph = _with_facts(graph, graph.facts[~gone], graph.splits[~gone])
     logger.info("Added %s facts and retracted %s.", f"{gained:,}", f"{gone.sum():,}")
-    return graph
+    return with_rdf_types(graph, before=base)
 
 
 def all_for_training(graph: Graph) -> Graph:
@@ -72,7 +74,11 @@ def _union(old: Vocabulary, new: Vocabulary) -> Vocabulary:
         described[name] = label or earlier[0], kind or earlier[1]
     ids = sorted(described)
     labels, types = ([described[name][part] for name in ids] for part in (0, 1))
-    return Vocabulary(ids, labels, types)
+    spaces = {x: y for x, y in zip(old.ids, old.spaces, strict=False) if y}
+    for name, space in zip(new.ids, new.spaces, strict=False):
+        if space and spaces.setdefault(name, space) != space:
+            raise DataError(f"{name!r} is in {spaces[name]} and {space}. {SHARED_ID}")
+    return Vocabulary(ids, labels, types, [spaces.get(x, "") for x in ids] if spaces else [])
 
 
 def _moved(graph: Graph, entities: Vocabulary, relations: Vocabulary) -> Graph:
@@ -100,7 +106,7 @@ def _link_keys(graph: Graph, facts: Ints) -> Ints:
 def _retracted_keys(graph: Graph, keys: Ints, path: Path, columns: str | None) -> Ints:
     """A list that is kept from week to week holds facts that are already gone."""
     numbers, facts, absent = [], [], []
-    table = Table(path, columns=columns)
+    table = Table(path, columns=columns, entities=graph.entities)
     for block in table.blocks():
         for number, *names in zip(block.numbers, *block.columns, strict=True):
             try:

@@ -9,30 +9,41 @@ from linkcast.errors import InputError
 from linkcast.graph.formats import open_source
 from linkcast.graph.formats.source import Block, Layout, Row, Source
 from linkcast.graph.headers import FACTS, Kind, holds_nodes_and_facts, id_space, matches
+from linkcast.graph.vocabulary import Vocabulary
 
 logger = logging.getLogger(__name__)
 
 _LETTERS = (["h", "r", "t"], ["o", "p", "s"])
+_NEGATED = "negated"
+_TRUE = {"true", "t", "yes", "1"}
 
 
 class Table:
     """A file's rows, cut down to one cell for each role, in the roles' order.
 
-    `columns` lists roles by position (`head,tail,relation`) or by header (`head=drug,...`). A
-    column with the header `extra` is added, if the file has one.
+    `columns` lists roles by position (`head,tail,relation`) or by header (`head=drug,...`). Ids
+    from Neo4j's spaces are spelled as `entities` spells them. With `true_only`, rows that are
+    marked as `negated` are counted and left out.
     """
 
     def __init__(
-        self, origin: Path | Source, kind: Kind = FACTS, columns: str | None = None, extra: str = ""
+        self,
+        origin: Path | Source,
+        kind: Kind = FACTS,
+        columns: str | None = None,
+        *,
+        entities: Vocabulary | None = None,
+        true_only: bool = False,
     ) -> None:
         order, names = _parse_columns(columns, kind)
         min_width = 0 if len(order) == 1 else kind.min_width
         self.source = open_source(origin, min_width) if isinstance(origin, Path) else origin
-        self._kind = kind
+        self._kind, self._entities = kind, entities
         self._layout = _layout(self.source, kind, order, names)
         self.header = self._layout.header[1] if self._layout.header else []
-        if found := matches(self.header, [[extra]] if extra else [[]]):
-            self._layout.picks[extra] = found[0]
+        found = matches(self.header, [[_NEGATED]])
+        if true_only and (found or self.source.gains_keys):
+            self._layout.picks[_NEGATED] = next(iter(found), None)
         picks = self._layout.picks.values()
         self.headings = [self.header[x] if self.header and x is not None else "" for x in picks]
         self.id_spaces = list(map(id_space, self.headings))
@@ -53,16 +64,29 @@ class Table:
         for block in self.source.blocks(self._layout):
             if holds_nodes_and_facts(self.header):
                 block = _rows_with_any(block, len(required))
+            if _NEGATED in self._layout.picks:
+                block = self._without_denials(block)
+            for place, space in enumerate(self.id_spaces):
+                if space and self._entities:
+                    block.columns[place] = self._entities.in_space(space, block.columns[place])
             for role, column in zip(required, block.columns, strict=False):
                 for place in [i for i, x in enumerate(column) if not x] if "" in column else ():
                     block.faults.setdefault(place, self._lacking(role, block, place))
             if block.numbers:
                 yield block
 
+    def _without_denials(self, block: Block) -> Block:
+        """KGX marks a statement that is known to be false as `negated`."""
+        if not any(marks := block.columns.pop()):
+            return block
+        kept = [cell.casefold() not in _TRUE for cell in marks]
+        self.source.left_out["negated statements"] += kept.count(False)
+        return block.only(kept)
+
     def _lacking(self, role: str, block: Block, place: int) -> str:
         cells = [column[place] for column in block.columns]
         if self.source.is_keyed:
-            return f"no {role} in {str(cells)[:200]}; it is empty or null."
+            return f"no {role} in {str(cells)[:200]}; it is empty, null or a fraction."
         return (
             f"no {role} in {str(cells)[:200]}. "
             "Columns are separated by tabs, commas, semicolons or bars."
@@ -116,7 +140,7 @@ def _layout(source: Source, kind: Kind, order: list[str], names: dict[str, str])
     # Where the last cell may be empty, one too many means that the others have shifted.
     may_trail, is_facts = len(header[1]) <= len(kind.required), "relation" in kind.required
     least = max(place for place, cell in enumerate(header[1], 1) if cell) if is_facts else 0
-    return Layout(picks, header, len(header[1]), may_trail, 0 if may_trail else least)
+    return Layout(picks, header, len(header[1]), may_trail, 0 if may_trail else least, kind.roles)
 
 
 def _letters(name: str) -> str:

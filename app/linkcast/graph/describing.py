@@ -9,7 +9,7 @@ import numpy as np
 from linkcast.arrays import Ints
 from linkcast.errors import DataError
 from linkcast.graph.columns import Table
-from linkcast.graph.headers import NAMES, spellings
+from linkcast.graph.headers import NAMES, matches, spellings
 from linkcast.graph.vocabulary import Vocabulary
 
 # A label and a type for each id.
@@ -17,6 +17,7 @@ Descriptions = dict[str, tuple[str, str]]
 
 # Stands between an id's space and the id, until it is known whether the space is needed.
 _SPACE_MARK = "\n"
+SHARED_ID = "Two of the id spaces share an id. Give each node an id of its own, or train again."
 
 
 def in_space(space: str, ids: list[str]) -> list[str]:
@@ -29,6 +30,7 @@ def read_descriptions(files: Sequence[Path], named: list[str], existing: list[st
     wanted = {*named, *existing} if files else set()
     for path in files:
         table = Table(path, NAMES)
+        _check_first_row(table, wanted)
         # Neo4j and Gremlin give a node several types in one cell.
         is_list = spellings(table.headings[2]) & {":label", "~label", "_labels"}
         for block in table.blocks():
@@ -47,6 +49,14 @@ def read_descriptions(files: Sequence[Path], named: list[str], existing: list[st
     return described
 
 
+def _check_first_row(table: Table, wanted: set[str]) -> None:
+    """Read as data, a header would leave its columns to be taken by position."""
+    for number, cells in () if table.header else table.source.opening[:1]:
+        if cells[0] not in wanted and matches(cells, NAMES.roles["id"]):
+            advice = "Name its columns id, label and type."
+            raise table.source.error(number, f"{cells} seems to be a header. {advice}")
+
+
 def _forms(name: str) -> tuple[str, str]:
     """The id alone, and with its space."""
     return name.rpartition(_SPACE_MARK)[2], name.replace(_SPACE_MARK, ":")
@@ -62,7 +72,9 @@ def vocabulary_of(
     positions[order] = np.arange(len(ids))
     details = [described.get(names[x], ("", "")) for x in order]
     labels, types = ([pair[part] for pair in details] for part in (0, 1))
-    return Vocabulary([ids[x] for x in order], labels, types), positions
+    is_bare = ids is not names and ids == [_forms(x)[0] for x in names]
+    spaces = [names[x].rpartition(_SPACE_MARK)[0] for x in order] if is_bare else []
+    return Vocabulary([ids[x] for x in order], labels, types, spaces), positions
 
 
 def _without_marks(names: list[str], existing: Collection[str]) -> list[str]:
@@ -75,5 +87,5 @@ def _without_marks(names: list[str], existing: Collection[str]) -> list[str]:
     if len(set(bare)) == len(bare) and not was_needed:
         return bare
     if len(set(spelled_out)) < len(names) or (existing and not was_needed):
-        raise DataError("Two of the id spaces share an id. Give each node an id of its own.")
+        raise DataError(SHARED_ID)
     return spelled_out

@@ -31,6 +31,10 @@ def _with_ids(*names: str) -> list[str]:
     return [name + ending for name in names for ending in ("id", "", "entity")]
 
 
+def _of_nodes(*names: str) -> list[str]:
+    return [owner + name for name in names for owner in ("", "node", "entity", "relation")]
+
+
 _ENDS = ("head", "relation", "tail")
 _FACT_ROLES: Roles = {
     "head": [
@@ -69,8 +73,8 @@ NAMES = Kind(
         "id": [
             [":id", "~id", "_id", "id", "nodeid", "entityid", "relationid", "entity", "relation"]
         ],
-        "label": [["label", "name", "displayname", "title", "symbol", "code"]],
-        "type": [[":label", "~label", "_labels", "type", "category", "kind"]],
+        "label": [[*_of_nodes("label", "name"), "displayname", "title", "symbol", "code"]],
+        "type": [[":label", "~label", "_labels", *_of_nodes("type"), "category", "kind"]],
     },
     required=("id",),
     unheaded=("id", "label", "type"),

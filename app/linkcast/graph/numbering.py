@@ -1,6 +1,5 @@
 """Turning a file's names into numbers, and noticing a file that is not what it seems."""
 
-import re
 from collections import Counter
 from pathlib import Path
 
@@ -9,14 +8,13 @@ import polars as pl
 
 from linkcast.arrays import Ints
 from linkcast.graph.columns import Table
-from linkcast.graph.describing import Descriptions, in_space
-from linkcast.graph.formats.source import Block, Source
+from linkcast.graph.describing import in_space
+from linkcast.graph.formats.source import Block, RankedLabel, Source
 from linkcast.graph.graph import Graph
 from linkcast.graph.headers import holds_nodes_and_facts
 from linkcast.graph.vocabulary import MAX_NAME_LENGTH
 
-_NEVER_IN_A_NAME = re.compile(r"[\x00\n\ufeff]")
-_TRUE = {"true", "t", "yes", "1"}
+_NEVER_IN_A_NAME = "\0\n\ufeff"
 
 
 class Numbering:
@@ -39,25 +37,22 @@ class FactReader:
 
     def __init__(self, columns: str | None, base: Graph | None) -> None:
         self.entities, self.relations = Numbering(), Numbering()
-        self.described: Descriptions = {}
+        self.labels: dict[str, RankedLabel] = {}
         self.node_files: list[Path] = []
         self.left_out: Counter[str] = Counter()
         self._columns, self._base = columns, base
 
     def read(self, path: Path, *, is_held_out: bool) -> Ints:
-        table = Table(path, columns=self._columns, extra="negated")
+        table = Table(path, columns=self._columns, true_only=True)
         parts = [np.empty((0, 3), dtype=np.int32)]
         for block in table.blocks():
-            kept = _without_denials(block) if table.has("negated") else block
-            self.left_out["negated statements"] += len(block.numbers) - len(kept.numbers)
-            parts.append(np.empty((len(kept.numbers), 3), dtype=np.int32))
+            parts.append(np.empty((len(block.numbers), 3), dtype=np.int32))
             for role, numbering in enumerate((self.entities, self.relations, self.entities)):
-                _check_names(table.source, kept, role)
-                parts[-1][:, role] = numbering(in_space(table.id_spaces[role], kept.columns[role]))
+                _check_names(table.source, block, role)
+                parts[-1][:, role] = numbering(in_space(table.id_spaces[role], block.columns[role]))
         facts = np.concatenate(parts)
-        for name, (label, kind) in table.source.described.items():
-            earlier = self.described.get(name, ("", ""))
-            self.described[name] = earlier[0] or label, earlier[1] or kind
+        for name, label in table.source.labels.items():
+            self.labels[name] = min(label, self.labels.get(name, label))
         self.left_out += table.source.left_out
         if holds_nodes_and_facts(table.header):
             self.node_files.append(path)
@@ -69,20 +64,15 @@ class FactReader:
         return facts
 
 
-def _without_denials(block: Block) -> Block:
-    """KGX marks a statement that is known to be false as `negated`."""
-    return block.only([cell.casefold() not in _TRUE for cell in block.columns[-1]])
+def _are_names(cells: list[str]) -> bool:
+    joined, longest = "".join(cells), max(map(len, cells), default=0)
+    return longest <= MAX_NAME_LENGTH and not any(x in joined for x in _NEVER_IN_A_NAME)
 
 
 def _check_names(source: Source, block: Block, role: int) -> None:
-    cells = block.columns[role]
-    joined = "".join(cells)
-    if max(map(len, cells), default=0) > MAX_NAME_LENGTH or any(x in joined for x in "\0\n\ufeff"):
-        number, name = next(
-            (number, cell)
-            for number, cell in zip(block.numbers, cells, strict=True)
-            if len(cell) > MAX_NAME_LENGTH or _NEVER_IN_A_NAME.search(cell)
-        )
+    if not _are_names(block.columns[role]):
+        cells = zip(block.numbers, block.columns[role], strict=True)
+        number, name = next((number, cell) for number, cell in cells if not _are_names([cell]))
         raise source.error(
             number,
             f"the name {name[:60]!r} holds a line break, a NUL or a byte-order mark, or is over "

@@ -54,7 +54,7 @@ def profile(graph: Graph) -> dict[str, Any]:
             key: [
                 {"relation": names[a], "of": names[b], "share": share}
                 for a, b, is_inverse, share in overlaps
-                if is_inverse == inverse and a != b and share >= _NOTABLE_SHARE
+                if is_inverse == inverse and a != b
             ]
             for key, inverse in (("inverse_relations", True), ("duplicate_relations", False))
         },
@@ -67,7 +67,10 @@ def _pair_keys(facts: Ints, entities: int) -> Ints:
 
 
 def _overlaps(graph: Graph) -> list[tuple[int, int, bool, float]]:
-    """Relations a and b, whether b is read backwards, and the share of a's pairs that b links."""
+    """Relations a and b, whether b is read backwards, and the share of a's pairs that b links.
+
+    Where a and b differ, only notable shares are given.
+    """
     facts, count = graph.facts[graph.facts[:, 0] != graph.facts[:, 2]], len(graph.relations)
     keys = _pair_keys(facts, len(graph.entities))
     order = np.argsort(keys)
@@ -77,19 +80,18 @@ def _overlaps(graph: Graph) -> list[tuple[int, int, bool, float]]:
     sizes = np.bincount(facts[:, 1], minlength=count)
     chances = np.maximum(_MOST_PAIRS / max(meetings, 1), 200 / sizes.clip(1))[facts[:, 1]]
     sample = facts[np.random.default_rng(0).random(len(facts)) < chances]
-    sizes, found = np.bincount(sample[:, 1], minlength=count), []
-    for is_inverse in (False, True):
-        asked = _pair_keys(sample[:, ::-1] if is_inverse else sample, len(graph.entities))
-        starts = keys.searchsorted(asked)
-        counts = keys.searchsorted(asked, "right") - starts
-        own = np.repeat(sample[:, 1].astype(np.int64), counts)
-        met = own * count + facts[concatenated_ranges(starts, counts), 1]
-        for key, shared in zip(
-            *(x.tolist() for x in np.unique(met, return_counts=True)), strict=True
-        ):
-            a, b = divmod(key, count)
-            if shared >= _NOTABLE_FACTS:
-                found.append((a, b, is_inverse, shared / int(sizes[a])))
+    sample, found = sample[np.argsort(sample[:, 1], kind="stable")], []
+    relations, firsts = np.unique(sample[:, 1], return_index=True)
+    for a, own in zip(relations.tolist(), np.split(sample, firsts[1:]), strict=False):
+        for is_inverse in (False, True):
+            asked = _pair_keys(own[:, ::-1] if is_inverse else own, len(graph.entities))
+            starts = keys.searchsorted(asked)
+            met = facts[concatenated_ranges(starts, keys.searchsorted(asked, "right") - starts), 1]
+            others, shared = np.unique(met, return_counts=True)
+            notable = (shared >= _NOTABLE_SHARE * len(own)) | (others == a)
+            notable &= shared >= _NOTABLE_FACTS
+            pairs = zip(others[notable].tolist(), shared[notable].tolist(), strict=True)
+            found += [(a, b, is_inverse, x / len(own)) for b, x in pairs]
     return found
 
 

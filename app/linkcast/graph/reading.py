@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from linkcast.graph.describing import read_descriptions, vocabulary_of
 from linkcast.graph.facts import distinct_facts
 from linkcast.graph.graph import Graph, Split
 from linkcast.graph.numbering import FactReader
+from linkcast.graph.rdf_types import with_rdf_types
 from linkcast.graph.sources import find_sources
 from linkcast.graph.splitting import split_graph
 from linkcast.graph.vocabulary import Vocabulary
@@ -82,8 +84,11 @@ def read_files(data: Sequence[Path], columns: str | None, base: Graph | None = N
         ids = existing.ids if existing else []
         names = numbering.names()
         described = read_descriptions(paths, names, ids)
+        for name in reader.labels.keys() & chain(names, ids) if reader.labels else ():
+            label, kind = described.get(name, ("", ""))
+            described[name] = label or reader.labels[name][-1], kind
         names += described.keys() - names if base else ()
-        vocabulary, positions = vocabulary_of(names, reader.described | described, ids)
+        vocabulary, positions = vocabulary_of(names, described, ids)
         vocabularies.append(vocabulary)
         for end in ends:
             rows[:, end] = positions[rows[:, end]]
@@ -94,6 +99,7 @@ def read_files(data: Sequence[Path], columns: str | None, base: Graph | None = N
     if leaked:
         logger.warning("%d held-out facts are also in an earlier split, which keeps them.", leaked)
     graph = Graph(entities, relations, rows[first], given[first])
+    graph = graph if base else with_rdf_types(graph)
     false = [_negatives(graph, path, split, columns) for path, split in sources.negatives]
     graph = dataclasses.replace(graph, negatives=np.concatenate([graph.negatives, *false]))
     return Reading(graph, sources.keeps_split, len(rows) - len(first), leaked, +reader.left_out)
@@ -102,7 +108,7 @@ def read_files(data: Sequence[Path], columns: str | None, base: Graph | None = N
 def _negatives(graph: Graph, path: Path, split: Split, columns: str | None) -> Ints:
     """Distinct, and by id. A model cannot score a name that is in no fact."""
     names, parts = (graph.entities, graph.relations, graph.entities), [graph.negatives[:, :3]]
-    for block in Table(path, columns=columns).blocks():
+    for block in Table(path, columns=columns, entities=graph.entities).blocks():
         parts.append(np.stack(list(map(Vocabulary.positions, names, block.columns)), axis=1))
     rows = np.concatenate(parts)
     usable = np.unique(rows[(rows >= 0).all(axis=1)], axis=0)
@@ -115,7 +121,7 @@ def _negatives(graph: Graph, path: Path, split: Split, columns: str | None) -> I
 
 def read_facts_of(graph: Graph, path: Path, columns: str | None = None) -> Ints:
     """The distinct facts of a file that uses only the graph's names."""
-    table, facts = Table(path, columns=columns), []
+    table, facts = Table(path, columns=columns, entities=graph.entities, true_only=True), []
     for block in table.blocks():
         for number, *names in zip(block.numbers, *block.columns, strict=True):
             try:

@@ -63,7 +63,7 @@ def hold_out(facts: Ints, splits: Sequence[Split], seed: int, target: int | None
     candidates, relations = candidates[by_relation], relations[by_relation]
     counts = np.bincount(relations)
     place = np.arange(len(candidates)) - np.repeat(np.cumsum(counts) - counts, counts)
-    sizes = np.bincount(facts[:, 1])
+    sizes = np.bincount(facts[:, 1], minlength=(target or 0) + 1).clip(1)
     share = min(_SHARE, _MOST_HELD_OUT / len(facts))
     if target is not None:
         share = min(_SHARE_OF_TARGET, _MOST_HELD_OUT / sizes[target])

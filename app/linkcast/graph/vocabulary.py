@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from itertools import repeat
 
@@ -24,6 +24,8 @@ class Vocabulary:
     ids: list[str]
     labels: list[str]
     types: list[str]
+    # Each id's space, where Neo4j's headers name any and the ids do not spell them out.
+    spaces: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -59,13 +61,25 @@ class Vocabulary:
 
     def subset(self, positions: Ints) -> "Vocabulary":
         kept = positions.tolist()
-        return Vocabulary(
-            *([part[x] for x in kept] for part in (self.ids, self.labels, self.types))
-        )
+        parts = self.ids, self.labels, self.types, self.spaces
+        return Vocabulary(*(part and [part[x] for x in kept] for part in parts))
 
     def find_all(self, names: Sequence[str], field: str) -> Ints:
         """Distinct and ascending."""
-        return np.unique(np.array([self.find(name, field) for name in names], dtype=np.int64))
+        found = self.positions(names).astype(np.int64)
+        for place in np.flatnonzero(found < 0).tolist():
+            found[place] = self.find(names[place], field)
+        return np.unique(found)
+
+    def in_space(self, space: str, names: list[str]) -> list[str]:
+        """Names from one of Neo4j's id spaces, as they are spelled here."""
+
+        def spelled(name: str) -> str:
+            position, whole = self._by_id.get(name), f"{space}:{name}"
+            own = self.spaces[position] if self.spaces and position is not None else ""
+            return whole if whole in self._by_id or own not in ("", space) else name
+
+        return list(map(spelled, names))
 
     def of_types(self, types: Sequence[str], field: str = "types") -> Ints:
         """The ascending positions of the entities that have any of these types."""

@@ -6,10 +6,13 @@ from pathlib import Path
 from linkcast.graph.columns import Table
 from linkcast.graph.formats.source import Block, Source
 from linkcast.graph.headers import QUERIES
+from linkcast.graph.vocabulary import Vocabulary
 
 
-def open_queries(origin: Path | Source, columns: str | None, has_relation: bool) -> Table:
-    table = Table(origin, QUERIES, columns)
+def open_queries(
+    origin: Path | Source, columns: str | None, entities: Vocabulary, has_relation: bool
+) -> Table:
+    table = Table(origin, QUERIES, columns, entities=entities)
     source = table.source
     if not (table.has("head") or table.has("tail")):
         raise source.error(-1, f"{table.header} has no head or tail column.{QUERIES.advice}")

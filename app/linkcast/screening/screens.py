@@ -17,10 +17,10 @@ _TRIPLES_AT_ONCE = 2**14
 def predicting(
     predictor: Predictor, origin: Path | Source, columns: str | None, asking: Asking
 ) -> Screen:
-    tables = Tables(predictor)
+    tables, entities = Tables(predictor), predictor.graph.entities
     tables.check(asking)
     return Screen(
-        lambda: open_queries(origin, columns, asking.relation is not None),
+        lambda: open_queries(origin, columns, entities, asking.relation is not None),
         lambda block: tables.predictions(block, asking),
         BLOCK_ROWS,
         _recipe(predictor, columns, asking),
@@ -35,9 +35,9 @@ def scoring(
     base_rate: float,
 ) -> Screen:
     check_base_rate(base_rate)
-    tables = Tables(predictor)
+    tables, entities = Tables(predictor), predictor.graph.entities
     return Screen(
-        lambda: Table(origin, columns=columns),
+        lambda: Table(origin, columns=columns, entities=entities),
         lambda block: [tables.scores(block, direction, base_rate)],
         BLOCK_ROWS if predictor.is_ensemble else _TRIPLES_AT_ONCE,
         _recipe(predictor, columns, direction, base_rate),

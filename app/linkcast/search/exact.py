@@ -13,7 +13,7 @@ _NARROW = 0.05
 
 
 def pair_scores(queries: Floats, rows: Ints, table: Floats, entities: Ints) -> Floats:
-    """`queries[rows[i]] · table[entities[i]]`. Every score that a user sees is summed here."""
+    """`queries[rows[i]] · table[entities[i]]`. Every model score that is served is summed here."""
     rows, entities = (np.ascontiguousarray(x, dtype=np.int64) for x in (rows, entities))
     scores = np.empty(entities.shape, dtype=np.float32)
     pointers = map(faiss.swig_ptr, (queries, rows, table, entities, scores))

@@ -52,7 +52,7 @@ def study_scales(member: Member, graph: Graph, split: Split | None) -> Scales:
         weights.copy_(trained * kept.repeat_interleave(model.settings.kernels))
         for x in common:
             own = facts[facts[:, 1] == x][:_MOST_FACTS_OF_EACH]
-            ranks = filtered_ranks(partial(score_all, model), own, known, len(graph.entities))
+            ranks = filtered_ranks(partial(score_all, model), own, known)
             hits.setdefault(x, []).append(float(np.mean(ranks <= 10)))
     labels = graph.entities.label(head), graph.relations.label(relation)
     return Scales(*labels, model.before(vector).view(shape).numpy(), maps.numpy(), hits)

@@ -10,10 +10,10 @@ from typing import Any
 from linkcast.bundle.contents import Bundle
 from linkcast.bundle.reading import read_bundle
 from linkcast.child import run_command
-from linkcast.files import as_toml
 from linkcast.graph.findings import findings
 from linkcast.graph.graph import Split
 from linkcast.graph.profiling import profile
+from linkcast.toml_text import as_toml
 
 logger = logging.getLogger(__name__)
 

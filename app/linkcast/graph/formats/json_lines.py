@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from linkcast.graph.formats.source import BLOCK_ROWS, Block, Layout, Source, as_text, opened
+from linkcast.graph.headers import matches
 
 
 class JsonLines(Source):
@@ -18,30 +19,33 @@ class JsonLines(Source):
         self._records = chain(first, records)
         objects = [record for _, record in first if isinstance(record, dict)]
         if objects:
-            self.is_keyed, self.opening = True, [(-1, list(dict.fromkeys(chain(*objects))))]
+            self.is_keyed = self.gains_keys = True
+            self.opening = [(-1, list(dict.fromkeys(chain(*objects))))]
         elif first and isinstance(first[0][1], list):
             self.opening = [(first[0][0], list(map(str, first[0][1])))]
         elif first:
             raise self.error(first[0][0], self._fault(first[0][1], 0))
 
     def blocks(self, layout: Layout) -> Iterator[Block]:
-        above, header = layout.header or (0, [])
-        keys: list[Any] = list(layout.picks.values())
-        if self.is_keyed:  # A key may first appear far down the file.
-            keys = [role if x is None else header[x] for role, x in layout.picks.items()]
+        above = layout.header[0] if layout.header else 0
         width = layout.width or (len(self.opening[0][1]) if self.opening else 0)
         records = (pair for pair in self._records if pair[0] > above)
+        usual = {dict} if self.is_keyed else None
         while chunk := list(islice(records, BLOCK_ROWS)):
-            rows, faults = [], {}
-            for place, (_, record) in enumerate(chunk):
+            numbers, rows = map(list, zip(*chunk, strict=True))
+            faults = {}
+            for place, record in enumerate(rows) if set(map(type, rows)) != usual else ():
                 if fault := self._fault(record, width):
                     faults[place], record = fault, {}
-                rows.append(dict(enumerate(record)) if isinstance(record, list) else record)
+                rows[place] = dict(enumerate(record)) if isinstance(record, list) else record
+            keys = _keys(layout, rows) if self.is_keyed else layout.picks
             columns = [
-                as_text(role, [row.get(key) for row in rows], faults)
-                for role, key in zip(layout.picks, keys, strict=True)
+                [""] * len(rows)
+                if key is None
+                else as_text(role, [x.get(key) for x in rows], faults)
+                for role, key in keys.items()
             ]
-            yield Block([number for number, _ in chunk], columns, faults)
+            yield Block(numbers, columns, faults)
 
     def _fault(self, record: object, width: int) -> str:
         if isinstance(record, orjson.JSONDecodeError):
@@ -60,6 +64,17 @@ class JsonLines(Source):
                         yield number, _flattened(orjson.loads(line))
                     except orjson.JSONDecodeError as error:
                         yield number, error
+
+
+def _keys(layout: Layout, rows: list[Any]) -> dict[str, Any]:
+    """Each role's key: the opening's or, where that had none, one that these rows have."""
+    assert layout.header
+    header, keys = layout.header[1], {}
+    present = sorted(set().union(*rows)) if None in layout.picks.values() else []
+    for role, pick in layout.picks.items():
+        late = (present[x] for x in matches(present, layout.roles.get(role, [[role]])))
+        keys[role] = next(late, None) if pick is None else header[pick]
+    return keys
 
 
 def _flattened(record: Any) -> Any:

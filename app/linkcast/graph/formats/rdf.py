@@ -13,7 +13,6 @@ from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 
 from linkcast.graph.formats.source import BLOCK_ROWS, Block, Layout, Source, opened, suffix_of
 
-_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 # An earlier one wins.
 _LABELS = {
     predicate: rank
@@ -47,15 +46,11 @@ class Rdf(Source):
             )
 
     def _facts(self) -> Iterator[tuple[int, str, str, str]]:
-        labels: dict[str, tuple[bool, int, str]] = {}
-        types = defaultdict(set)
+        labels = self.labels
         for number, quad in enumerate(self._statements(), 1):
             head, relation, value = self._name(quad.subject), quad.predicate.value, quad.object
             if isinstance(value, NamedNode | BlankNode):
-                tail = self._name(value)
-                if relation == _TYPE and isinstance(value, NamedNode):
-                    types[head].add(tail)
-                yield number, head, relation, tail
+                yield number, head, relation, self._name(value)
             elif isinstance(value, Literal) and relation in _LABELS:
                 is_foreign = not (value.language or "en").startswith("en")
                 label = is_foreign, _LABELS[relation], value.value.strip()
@@ -65,9 +60,6 @@ class Rdf(Source):
                 self.left_out[
                     "literals" if isinstance(value, Literal) else "quoted statements"
                 ] += 1
-        for name in labels.keys() | types.keys():
-            label = labels.get(name, (False, 0, ""))
-            self.described[name] = label[2], "|".join(sorted(types.get(name, ())))
 
     def _name(self, node: Any) -> str:
         name: str = node.value

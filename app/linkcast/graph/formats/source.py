@@ -4,15 +4,18 @@ import gzip
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from linkcast.errors import DataError
+from linkcast.graph.headers import Roles
 
 Row = tuple[int, list[str]]
+# Of several labels, the least is the best. The last item is its text.
+RankedLabel = tuple[bool, int, str]
 # Few enough to stay in the processor's cache, and to set off no garbage collection.
 BLOCK_ROWS = 512
 
@@ -44,6 +47,8 @@ class Layout:
     may_trail: bool = True
     # With fewer cells, a row has lost one, and the others may have shifted.
     least_width: int = 0
+    # The names to know a role by, if its key first appears far down the file.
+    roles: Roles = field(default_factory=dict)
 
 
 @dataclass
@@ -55,8 +60,10 @@ class Source:
     # The first rows that are not blank or, where `is_keyed`, the names of the columns.
     opening: list[Row] = field(default_factory=list)
     is_keyed: bool = False
+    # Whether later rows may have keys that the opening lacks.
+    gains_keys: bool = False
     # Filled while reading, by a format that holds more than rows.
-    described: dict[str, tuple[str, str]] = field(default_factory=dict)
+    labels: dict[str, RankedLabel] = field(default_factory=dict)
     left_out: Counter[str] = field(default_factory=Counter)
 
     def blocks(self, layout: Layout) -> Iterator[Block]:
@@ -88,6 +95,8 @@ def opened(path: Path, mode: str = "rt") -> Iterator[IO[Any]]:
 
 def as_text(role: str, values: Sequence[object], faults: dict[int, str]) -> list[str]:
     """Typed values as cells. A fraction has lost its spelling, so it names nothing."""
+    with suppress(TypeError):
+        return list(map(str.strip, cast("Sequence[str]", values)))
     cells = []
     for value in values:
         if role in ("type", "types") and isinstance(value, list):
