@@ -35,7 +35,9 @@ def evaluate(
     """Filtered metrics of a split, or of other facts; docs/evaluation.md lists the keys."""
     graph, negatives = bundle.graph, bundle.graph.negatives[:0, :3]
     if facts is Split.VALID and (rerank or calibration):
-        raise InputError("The ranker and the calibration learn from the validation facts.")
+        raise InputError(
+            "The ranker and the calibration learn from the validation facts. Use test facts."
+        )
     if isinstance(facts, Split):
         # Settings are chosen on validation figures, so test facts stay out of their filter.
         known = graph.index(graph.facts[graph.splits <= facts])

@@ -136,13 +136,6 @@ class Model(Predictor):
         """As `linkcast discover`."""
         from linkcast.screening.discovery import best_links
 
-        lists = {
-            "head_types": head_types,
-            "tail_types": tail_types,
-            "exclude_relations": exclude_relations,
-        }
-        for name in (name for name, value in lists.items() if isinstance(value, str)):
-            raise InputError(f"{name}: must be a list of names.", field=name)
         return best_links(self, relation, k, head_types, tail_types, exclude_relations)
 
     def embeddings(self) -> "pl.DataFrame":

@@ -196,7 +196,9 @@ class Predictor:
         """Why a confidence or a probability is missing, where one is."""
         if self.learned.note:
             return f"No confidence or probability: {self.learned.note}."
-        return "Only the --target relation had validation facts, so no other is calibrated."
+        return (
+            "Only the --target relation had validation facts: no other is calibrated or reranked."
+        )
 
     def _answer_step(
         self, queries: Sequence[TailQuery | HeadQuery]

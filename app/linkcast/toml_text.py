@@ -1,8 +1,21 @@
-"""Settings as the text of a TOML file, which the standard library reads but does not write."""
+"""Settings as a TOML file."""
 
 import json
+import tomllib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
+
+from linkcast.errors import InputError
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise InputError(f"{path}: not TOML in UTF-8: {error}.") from error
 
 
 def as_toml(values: Mapping[str, Any]) -> str:

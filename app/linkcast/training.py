@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from linkcast.child import run_command
 from linkcast.engine import DeviceName
 from linkcast.loading import load
-from linkcast.toml_text import as_toml
+from linkcast.toml_text import as_toml, read_toml
 
 if TYPE_CHECKING:
     from linkcast.frames import Data, Rows
@@ -30,6 +30,7 @@ def train(
     target: str | None = None,
     refit: bool = False,
     preset: str | None = None,
+    config: Location | None = None,
     time_limit: float | None = None,
     device: DeviceName = "auto",
     resume: bool = False,
@@ -39,6 +40,8 @@ def train(
     """As `linkcast train`, from paths or frames. Other keywords are settings, such as `dim`."""
     from linkcast.frames import as_files
 
+    if config is not None:
+        settings = read_toml(Path(config).expanduser()) | settings
     options: dict[str, Any] = {
         "columns": columns,
         "symmetric": symmetric,
@@ -48,13 +51,13 @@ def train(
     options |= {"preset": preset, "time-limit": time_limit, "device": device, "resume": resume}
     with (
         as_files(facts=data, entities=entities, relations=relations) as paths,
-        NamedTemporaryFile("w", prefix="settings-", suffix=".toml") as config,
+        NamedTemporaryFile("w", encoding="utf-8", prefix="settings-", suffix=".toml") as merged,
     ):
-        config.write(as_toml(settings))
-        config.flush()
+        merged.write(as_toml(settings))
+        merged.flush()
         files = [path for group in paths.values() for path in group]
         written = _run(
-            "train", files, out, {**options, "config": config.name, "overwrite": overwrite}
+            "train", files, out, {**options, "config": merged.name, "overwrite": overwrite}
         )
     return load(written)
 

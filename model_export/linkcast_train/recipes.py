@@ -9,11 +9,14 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter
+
 from linkcast.downloads import local_copy
 from linkcast.errors import InputError
 from linkcast.graph.graph import Graph
 from linkcast.graph.name_search import closest
 from linkcast.graph.reading import read_graph
+from linkcast.toml_text import read_toml
 from linkcast.validating import checking
 from linkcast_train.defaults import default_values
 from linkcast_train.graph import GraphSize, TrainingGraph
@@ -31,6 +34,8 @@ _PAPER_GRAPHS = "by_entities"
 _OTHER_MODELS = "for_models"
 # With a time limit and no number of epochs, the limit or early stopping ends the run.
 _EPOCHS_UNDER_A_LIMIT = 20
+# With the seed, these decide the split, so a config file may hold them too.
+_DECLARED = ("symmetric", "target")
 
 
 class GraphOptions(NamedTuple):
@@ -58,7 +63,11 @@ def plan_run(
     *,
     time_limited: bool = False,
 ) -> Plan:
+    declared = {name: given[name] for name in _DECLARED if name in given}
+    declared |= {name: value for name, value in form._asdict().items() if value not in (None, ())}
+    given = {name: value for name, value in given.items() if name not in _DECLARED}
     with checking():
+        form = TypeAdapter(GraphOptions).validate_python(declared)
         seed = Settings(seed=given.get("seed", 0)).seed
     graph = read_graph([local_copy(path) for path in data], seed=seed, **form._asdict())
     trained = TrainingGraph.of(graph)
@@ -73,14 +82,17 @@ def given_values(config: Path | None, **options: object) -> Values:
     return values | {name: value for name, value in options.items() if value is not None}
 
 
+def config_values(graph: Graph, settings: Values) -> Values:
+    """What a config file needs, for a run with these settings on this same split."""
+    names = graph.relations.ids
+    symmetric = [names[x] for x in graph.symmetric]
+    target = None if graph.target is None else names[graph.target]
+    return settings | {x: y for x, y in zip(_DECLARED, (symmetric, target), strict=True) if y}
+
+
 def _read_config(path: Path) -> Values:
-    try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from error
-    except ValueError as error:
-        raise InputError(f"{path}: not TOML in UTF-8: {error}.") from error
-    for name in values.keys() - Settings.model_fields.keys():
+    values = read_toml(path)
+    for name in values.keys() - {*Settings.model_fields, *_DECLARED}:
         known = closest(name, list(Settings.model_fields)) or list(Settings.model_fields)
         raise InputError(f"{path}: unknown setting {name!r}. Settings include {', '.join(known)}.")
     return values

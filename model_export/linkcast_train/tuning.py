@@ -16,7 +16,7 @@ from linkcast_train.graph import TrainingGraph
 from linkcast_train.hardware import prepare_device
 from linkcast_train.loop import Trainer
 from linkcast_train.memory import check_memory
-from linkcast_train.recipes import Plan
+from linkcast_train.recipes import Plan, config_values
 from linkcast_train.settings import CONVOLUTIONAL, Settings
 
 logger = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def tune_settings(
         )
         if mrr > best:
             best = mrr
-            _write(out, settings, mrr)
+            _write(out, config_values(plan.graph, settings.model_dump()), mrr)
         if trial.number:  # The first also pays for imports, which the rest do not.
             longest = max(longest, time.monotonic() - began)
     if not best:
@@ -101,7 +101,7 @@ def _brief(values: dict[str, Any]) -> str:
     return ", ".join(f"{name} {value:.3g}" for name, value in values.items())
 
 
-def _write(out: Path, settings: Settings, mrr: float) -> None:
+def _write(out: Path, values: dict[str, Any], mrr: float) -> None:
     with replacing(out) as partial:
         note = f"# From linkcast tune: validation MRR {mrr:.4f}\n"
-        partial.write_text(note + as_toml(settings.model_dump()))
+        partial.write_text(note + as_toml(values))

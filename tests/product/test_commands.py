@@ -15,6 +15,7 @@ import linkcast
 from linkcast import extras
 from linkcast.bundle.reading import read_bundle
 from linkcast.demo import GRAPH
+from linkcast.graph.reading import read_graph
 from support.graphs import write_facts
 from support.handmade import as_rows
 from support.processes import LINKCAST, run, serving, wait_for
@@ -98,13 +99,22 @@ def test_one_fact_is_enough_to_train(tmp_path):
 
 def test_tune_writes_settings_that_train_takes(family_file, tmp_path):
     config = tmp_path / "best.toml"
-    printed = run("tune", family_file, "--out", config, "--time-limit", 30, "--dim", 16).stderr
+    options = ["--time-limit", 30, "--dim", 16, "--symmetric", "sibling_of", "--target", "lives_in"]
+    printed = run("tune", family_file, "--out", config, *options).stderr
     trials = re.findall(r"validation MRR (\S+)", printed)
     assert len(trials) > 1
     assert f"validation MRR {max(trials)}" in config.read_text()
     assert "exists" in run("tune", family_file, "--out", config, expect=2).stderr
-    run("train", family_file, "--out", tmp_path / "b", "--config", config)
-    assert read_bundle(tmp_path / "b").members[0].settings == tomllib.loads(config.read_text())
+    linkcast.train(family_file, tmp_path / "b", config=config, epochs=3)
+    bundle, declared = (
+        read_bundle(tmp_path / "b"),
+        {"symmetric": ["sibling_of"], "target": "lives_in"},
+    )
+    assert bundle.members[0].settings | declared == tomllib.loads(config.read_text()) | {
+        "epochs": 3
+    }
+    # Otherwise what tuning validated on could be a test fact now.
+    assert bundle.graph.splits.tolist() == read_graph([family_file], **declared).splits.tolist()
 
 
 def test_predict_prints_a_table_in_which_names_stay_text(bundle, model):

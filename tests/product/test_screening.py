@@ -51,7 +51,7 @@ def test_queries_in_both_directions_with_an_error_for_each_bad_row(bundle, model
     done = run(
         "predict", bundle, "--queries", tmp_path / "q.csv", "--out", out, "-k", 4, "--type", "odd"
     )
-    assert "8 rows; 5 of them have an error" in done.stdout
+    assert "8 rows; an error in place of an answer for 5" in done.stdout
     table, options = READERS[suffix](out), {"k": 4, "types": ["odd"]}
     first, unknown, third, ambiguous, both, no_relation, long, last = answers(table)
     assert first == model.brute_force({"head": "e1", "relation": "r0"} | options)

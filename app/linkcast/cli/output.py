@@ -30,13 +30,14 @@ def print_written(out: Path, manifest: "Manifest") -> None:
 
 
 def print_screened(out: Path, rows: int, faults: int) -> None:
-    note = f"; {faults:,} of them have an error in place of an answer" if faults else ""
+    note = f"; an error in place of an answer for {faults:,}" if faults else ""
     print(printable(f"Wrote {out} (for {rows:,} rows{note})."))
 
 
-def print_missing(model: "Predictor", *, rerank: bool = False) -> None:
+def print_missing(model: "Predictor", relation: str | None = None, *, rerank: bool = False) -> None:
     """Say why a column of a table may be empty."""
-    if not model.details.is_calibrated or model.learned.only is not None:
+    asked = None if relation is None else model.graph.relations.find(relation, "relation")
+    if not model.details.is_calibrated or model.learned.only not in (None, asked):
         logger.warning("%s", model.note)
     if rerank and not model.details.has_ranker:
         logger.warning(NO_RANKER)
@@ -57,16 +58,19 @@ def _in_words(start: str, path: Sequence[Fact]) -> str:
     return " ".join(words)
 
 
+def _shown(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.4f}"
+    return "" if cell is None else printable(str(cell))
+
+
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Columns padded with spaces and never cut, so that any id can be copied whole."""
     from rich.cells import cell_len
 
     rows = list(rows)
     is_number = [isinstance(cell, int | float) for cell in (rows[0] if rows else columns)]
-    lines = [
-        [f"{cell:.4f}" if isinstance(cell, float) else printable(str(cell)) for cell in row]
-        for row in (columns, *rows)
-    ]
+    lines = [list(map(_shown, row)) for row in (columns, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]

@@ -57,7 +57,7 @@ def predict(
         writing.check_out(out, overwrite=overwrite)
         model = linkcast.load(bundle, search=search, device=device, ray=ray, shards=shards)
         screen = screens.predicting(model, queries, columns, tables.Asking(relation, asked))
-        print_missing(model, rerank=rerank)
+        print_missing(model, relation, rerank=rerank)
         print_screened(out, *streaming.stream(screen, queries, out))
         return
     if relation is None:
@@ -79,9 +79,10 @@ def predict(
     if as_json:
         print_json({"model": model.id, "predictions": predictions, **remarks})
         return
-    if "note" in remarks or remarks.get("reranked") is False:
-        print_missing(model, rerank=rerank)
-    shown = ["rank", "score", *["confidence"] * ("note" not in remarks), "entity", "label"]
+    print_missing(model, relation, rerank=rerank)
+    numbers = ("rerank_score", "score", "confidence")
+    shown = ["rank", *(x for x in numbers if any(vars(y)[x] is not None for y in predictions))]
+    shown += ["entity", "label"]
     print_table(
         [*shown, "known" if include_known else ""],
         ([*(getattr(x, name) for name in shown), "yes" if x.known else ""] for x in predictions),

@@ -14,7 +14,7 @@ def update(
     out: options.Out,
     new_facts: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[NEW_FACTS]...", help="Files as for train, or a folder of them."),
+        typer.Argument(metavar="NEW_FACTS", help="Files as for train, or a folder of them."),
     ] = None,
     retract: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Facts to remove; may be repeated.")

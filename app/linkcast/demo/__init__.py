@@ -31,14 +31,14 @@ def run_demo(port: int) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="linkcast-demo-") as folder:
         bundle = Path(folder) / "world"
-        limits = ["--epochs", 60, "--time-limit", _TIME_LIMIT]
-        sys.stderr.write(run_command("train", GRAPH, "--out", bundle, *limits))
+        options = ["--symmetric", "borders", "--epochs", 60, "--time-limit", _TIME_LIMIT]
+        sys.stderr.write(run_command("train", GRAPH, "--out", bundle, *options))
         _show_recovered(bundle)
         server.run(ServeSettings([bundle], port=port), on_ready=_show_request)
 
 
 def _show_recovered(bundle: Path) -> None:
-    """Ask for each test fact, leaving out the answers that training was given."""
+    """Ask for each test fact, leaving out its head and the answers that training was given."""
     predictor = linkcast.load(bundle)
     graph = predictor.graph
     entities, relations = graph.entities, graph.relations
@@ -47,7 +47,7 @@ def _show_recovered(bundle: Path) -> None:
     recovered: dict[str, list[list[str]]] = defaultdict(list)
     given = seen.answers_of_each(tests[:, 0], directed(tests[:, 1], for_head=False))
     for (head, relation, tail), answers in zip(tests, given, strict=True):
-        exclude = [entities.ids[answer] for answer in answers]
+        exclude = [entities.ids[x] for x in (head, *answers)]
         (first,) = predictor.predict_tail(
             entities.ids[head], relations.ids[relation], k=1, filter_known=False, exclude=exclude
         )

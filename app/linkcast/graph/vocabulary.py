@@ -9,7 +9,7 @@ from itertools import repeat
 import numpy as np
 
 from linkcast.arrays import Ints
-from linkcast.errors import AmbiguousNameError, UnknownNameError
+from linkcast.errors import AmbiguousNameError, InputError, UnknownNameError
 from linkcast.graph.name_search import NameSearch, closest
 
 MAX_NAME_LENGTH = 2_000
@@ -66,7 +66,7 @@ class Vocabulary:
 
     def find_all(self, names: Sequence[str], field: str) -> Ints:
         """Distinct and ascending."""
-        found = self.positions(names).astype(np.int64)
+        found = self.positions(_listed(names, field)).astype(np.int64)
         for place in np.flatnonzero(found < 0).tolist():
             found[place] = self.find(names[place], field)
         return np.unique(found)
@@ -83,7 +83,7 @@ class Vocabulary:
 
     def of_types(self, types: Sequence[str], field: str = "types") -> Ints:
         """The ascending positions of the entities that have any of these types."""
-        wanted = frozenset(name.strip() for name in types)
+        wanted = frozenset(name.strip() for name in _listed(types, field))
         if unknown := sorted(wanted - self._by_type.keys()):
             raise UnknownNameError(
                 f"{field}: unknown type {unknown[0]!r}."
@@ -131,6 +131,12 @@ class Vocabulary:
         labelled = [x for x, label in enumerate(self.labels) if label and label != self.ids[x]]
         names = self.ids + [self.labels[x] for x in labelled]
         return NameSearch(names, np.r_[np.arange(len(self)), labelled].astype(np.int32))
+
+
+def _listed(names: Sequence[str], field: str) -> Sequence[str]:
+    if isinstance(names, str):
+        raise InputError(f"{field}: must be a list of names.", field=field)
+    return names
 
 
 def _group(values: list[str]) -> dict[str, list[int]]:

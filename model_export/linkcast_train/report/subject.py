@@ -14,6 +14,7 @@ from linkcast.graph.findings import findings
 from linkcast.graph.graph import Split
 from linkcast.graph.profiling import profile
 from linkcast.toml_text import as_toml
+from linkcast_train.recipes import config_values
 
 logger = logging.getLogger(__name__)
 
@@ -41,18 +42,16 @@ class Subject:
         """A member's file of settings, and the command that takes it. They count from 1."""
         members = self.bundle.members
         member = members[place - 1]
-        graph, names = self.bundle.graph, self.bundle.graph.relations.ids
-        options = [f"--symmetric={names[x]}" for x in graph.symmetric]
-        options += [] if graph.target is None else [f"--target={names[graph.target]}"]
-        options += ["--refit"] * bool(member.before_refit)
-        command = ["linkcast", "train", "DATA", "--config", "settings.toml", *options]
+        config = as_toml(config_values(self.bundle.graph, member.settings))
+        command = ["linkcast", "train", "DATA", "--config", "settings.toml"]
+        command += ["--refit"] * bool(member.before_refit)
         if (count := len(members)) == 1:
-            return as_toml(member.settings), shlex.join([*command, "--out", "BUNDLE"])
+            return config, shlex.join([*command, "--out", "BUNDLE"])
         lines = [[*command, "--out", f"member-{place}"]]
         if place == count:
             names = [f"member-{x}" for x in range(1, count + 1)]
             lines.append(["linkcast", "ensemble", *names, "--out", "BUNDLE"])
-        return as_toml(member.settings), "\n".join(map(shlex.join, lines))
+        return config, "\n".join(map(shlex.join, lines))
 
 
 def study(path: Path, name: str) -> Subject:
