@@ -3,6 +3,7 @@
 import json
 import tomllib
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -20,5 +21,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def as_toml(values: Mapping[str, Any]) -> str:
     """JSON writes numbers, words and booleans as TOML does."""
+    for name, value in values.items():
+        if not isinstance(value, str | Real | list | tuple) and not hasattr(value, "item"):
+            raise InputError(f"{name}: a setting is a number, a word or a list.", field=name)
     encode = json.JSONEncoder(ensure_ascii=False, default=lambda number: number.item()).encode
     return "".join(f"{name} = {encode(value)}\n" for name, value in values.items())

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from linkcast.child import run_command
 from linkcast.engine import DeviceName
+from linkcast.errors import InputError
 from linkcast.loading import load
 from linkcast.toml_text import as_toml, read_toml
 
@@ -56,9 +57,11 @@ def train(
         merged.write(as_toml(settings))
         merged.flush()
         files = [path for group in paths.values() for path in group]
-        written = _run(
-            "train", files, out, {**options, "config": merged.name, "overwrite": overwrite}
-        )
+        options |= {"config": merged.name, "overwrite": overwrite}
+        try:
+            written = _run("train", files, out, options)
+        except InputError as error:
+            raise InputError(str(error).removeprefix(f"{merged.name}: ")) from None
     return load(written)
 
 

@@ -18,6 +18,7 @@ from linkcast.evidence.ranker import Ranker
 from linkcast.evidence.rules import Rules
 from linkcast.graph.facts import KnownFacts, renumbered
 from linkcast.graph.graph import Graph, Split
+from linkcast.graph.rdf_types import with_rdf_types
 from linkcast_train.fitting import Job, seconds_to_write
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.probability import examples_of, fit_probability
@@ -66,7 +67,7 @@ def learn(
     )
     train = seen.index(seen.train)
     negatives = renumbered(graph.negatives_of(Split.VALID), entities, relations)
-    examples = examples_of(seen, negatives, [graph.entities.types[x] for x in seen.entities])
+    examples = examples_of(seen, negatives, _types(graph, seen))
     scorer = DenseScorer(members, len(graph.relations), seen.entities, seen.relations)
     maker = PoolMaker(rules.renumbered(relations), train)
     now = time.monotonic()
@@ -98,6 +99,14 @@ def learn(
         time.monotonic() - started,
     )
     return learned.renumbered(seen.relations, len(graph.relations))
+
+
+def _types(graph: Graph, seen: TrainingGraph) -> list[str]:
+    """Less those that only a test fact gives."""
+    kept = graph.splits != Split.TEST
+    part = dataclasses.replace(graph, facts=graph.facts[kept], splits=graph.splits[kept])
+    types = with_rdf_types(part, before=graph).entities.types
+    return [types[x] for x in seen.entities]
 
 
 def _seconds_to_set_up(graph: TrainingGraph) -> float:

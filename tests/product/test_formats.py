@@ -233,7 +233,7 @@ def test_an_update_cannot_merge_nodes_of_two_spaces(tmp_path):
     write_bundle(tmp_path / "b", dataclasses.replace(bundle.graph, entities=stored), bundle.members)
     assert read_bundle(tmp_path / "b").graph.entities == stored
     new = saved(tmp_path, {"new.csv": ":START_ID(P),:END_ID(F),:TYPE\n3,1,ACTED_IN\n"}) / "new.csv"
-    with pytest.raises(InputError, match="'1' is in P and F"):
+    with pytest.raises(InputError, match="'1' is in two"):
         changed_graph(graph, [new], [])
 
 
@@ -248,6 +248,34 @@ def test_test_facts_and_retractions_are_read_as_training_facts_are(tmp_path, fil
     assert [relation for _, relation, _ in left] == ["OWNS"]
 
 
+def test_updates_keep_each_spaces_spelling(tmp_path):
+    def file(start, end, row):
+        text = f":START_ID({start}),:END_ID({end}),:TYPE\n{row},R\n"
+        return [saved(tmp_path, {"f.csv": text}) / "f.csv"]
+
+    graph = read_graph(file("Person", "Film", "1,1"))
+    graph = changed_graph(graph, file("City", "Land", "7,8"), [])
+    graph = changed_graph(graph, file("Person", "City", "1,7"), [])
+    assert named_facts(graph) == {
+        ("Person:1", "R", "Film:1"),
+        ("7", "R", "8"),
+        ("Person:1", "R", "7"),
+    }
+    plain = saved(tmp_path, {"g.csv": "1,likes,2\n"}) / "g.csv"
+    with pytest.raises(InputError, match="both with one and without"):
+        read_graph([*file("Person", "Film", "1,2"), plain])
+
+
+@pytest.mark.parametrize(
+    ("heading", "false", "true"), [("Negated", "0.0", "1.0"), ("negated:boolean", "N", "Y")]
+)
+def test_ways_to_mark_a_statement_false(tmp_path, heading, false, true):
+    text = f"head,relation,tail,{heading}\na,r,b,{false}\nb,r,c,{true}\n"
+    assert named_facts(read_graph([saved(tmp_path, {"f.csv": text})])) == {("a", "r", "b")}
+    with pytest.raises(InputError, match="line 4: negated is 'maybe'"):
+        read_graph([saved(tmp_path, {"f.csv": f"{text}c,r,a,maybe\n"})])
+
+
 def test_a_json_key_counts_however_far_down_it_first_appears(tmp_path):
     facts = [{"subject": f"e{x}", "predicate": "r", "object": "z"} for x in range(600)]
     nodes = [{"id": f"e{x}"} for x in range(600)] + [{"id": "z", "name": "Zed", "category": "end"}]
@@ -260,9 +288,11 @@ def test_a_json_key_counts_however_far_down_it_first_appears(tmp_path):
 def test_a_header_of_labels_is_understood_or_refused(tmp_path):
     files = {"f.csv": "a,r,b\n", "entities.csv": "node_id,node_type,node_name\na,Drug,Aspirin\n"}
     assert described(read_graph([saved(tmp_path, files)])) == {"a": ("Aspirin", "Drug")}
-    saved(tmp_path, {"entities.csv": "id,sort,text\na,Drug,Aspirin\n"})
-    with pytest.raises(InputError, match=r"line 1: .* seems to be a header"):
-        read_graph([tmp_path])
+    saved(tmp_path, {"entities.csv": "id,node_label,name,title\na,Person,Ann,\nb,Film,,Up\n"})
+    assert described(read_graph([tmp_path])) == {"a": ("Ann", ""), "b": ("Up", "")}
+    for header in ("id,sort,text", "gene_id,gene_type,gene_name", "uri,class,name"):
+        with pytest.raises(InputError, match=r"line 1: .* seems to be a header"):
+            read_graph([saved(tmp_path, {"entities.csv": f"{header}\na,Drug,Aspirin\n"})])
     saved(tmp_path, {"f.csv": "id,borders,my\n", "entities.csv": "id,Indonesia,country\n"})
     assert described(read_graph([tmp_path])) == {"id": ("Indonesia", "country")}
 
@@ -272,7 +302,7 @@ def test_rdf_types_and_labels_follow_the_facts_across_files_and_updates(tmp_path
     files = {
         "1.ttl": f'<x:a> a <x:Drug> ; <x:r> <x:b> ; {label} "Anne"@fr .',
         "2.ttl": f'<x:a> a <x:Toxin> ; {label} "Ann"@en .',
-        "3.ttl": f'<x:b> {label} "Bob" .',
+        "entities.ttl": f'<x:b> {label} "Bob" .',
     }
     first, second, third = sorted(saved(tmp_path, files).iterdir())
     both = {"x:a": ("Ann", "x:Drug|x:Toxin")}

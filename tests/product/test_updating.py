@@ -103,6 +103,11 @@ def test_each_member_of_an_ensemble_is_updated(first, tmp_path):
 def test_errors_reach_python_with_their_cause(family_file, tmp_path):
     with pytest.raises(InputError, match=r"^blocks of 4 do not divide dim 10"):
         linkcast.train(family_file, tmp_path / "b", dim=10)
+    (config := tmp_path / "c.toml").write_text("seed = 2027-01-04")
+    with pytest.raises(InputError, match=r"^seed: a setting is"):
+        linkcast.train(family_file, tmp_path / "b", config=config)
+    with pytest.raises(InputError, match=r"^unknown setting 'dims'"):
+        linkcast.train(family_file, tmp_path / "b", dims=10)
     with pytest.raises(InputError, match="not tuple"):
         linkcast.train(OLD, tmp_path / "b")
 

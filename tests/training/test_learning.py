@@ -10,6 +10,7 @@ from linkcast.evidence.corrupting import corrupted
 from linkcast.evidence.pools import PoolMaker
 from linkcast.evidence.rules import Rules
 from linkcast.graph.facts import KnownFacts, both_directions
+from linkcast.graph.reading import read_graph
 from linkcast_train import learning, ranker_fitting
 from linkcast_train.graph import TrainingGraph
 from linkcast_train.probability import examples_of, fit_probability
@@ -27,6 +28,20 @@ def test_each_relation_gets_its_own_curve_and_a_rare_one_the_pooled():
     pooled = LogisticRegression(C=1e4).fit(scores[:, None], truth)
     assert fitted.pooled == pytest.approx([*pooled.intercept_, *pooled.coef_[0]], abs=0.01)
     assert not fitted.own[2:].any()
+
+
+def test_a_higher_score_never_means_a_lower_chance():
+    scores, relations = np.linspace(-3, 3, 200), np.zeros(200, int)
+    chances = fit_calibration(1, relations, scores < -1.5, scores).chances(relations, scores)
+    assert chances == pytest.approx(0.25, abs=0.01)
+
+
+def test_a_type_that_only_a_test_fact_gives_does_not_reach_calibration(tmp_path):
+    (tmp_path / "train.ttl").write_text("<x:a> <x:r> <x:b> . <x:b> a <x:Drug> .")
+    (tmp_path / "test.ttl").write_text("<x:a> a <x:Drug> .")
+    graph = read_graph([tmp_path])
+    assert graph.entities.types == ["", "x:Drug", "x:Drug"]
+    assert learning._types(graph, TrainingGraph.of(graph)) == ["", "", "x:Drug"]
 
 
 def test_the_knots_mend_a_curve_that_is_not_logistic():

@@ -45,16 +45,16 @@ def publish_bundle(path: Path, url: str, *, overwrite: bool) -> Manifest:
     read_bundle(path)
     manifest = read_manifest(path)
     with _opened(url, mkdir=True) as store:
-        if not overwrite:
-            _check_free(store, url, path, manifest)
-        for name in (*manifest.files, MANIFEST):
+        there = set() if overwrite else _already_there(store, url, path, manifest)
+        for name in (x for x in (*manifest.files, MANIFEST) if x not in there):
             part = max(_SMALLEST_PART, (path / name).stat().st_size // _MOST_PARTS)
             obstore.put(store, name, path / name, chunk_size=part)
     return manifest
 
 
-def _check_free(store: ObjectStore, url: str, path: Path, manifest: Manifest) -> None:
+def _already_there(store: ObjectStore, url: str, path: Path, manifest: Manifest) -> set[str]:
     """What is there may only be this bundle's own: whole, or from a run that was cut off."""
+    there = set()
     for name in (MANIFEST, *manifest.files):
         with suppress(FileNotFoundError):
             found, digest = obstore.get(store, name), hashlib.sha256()
@@ -65,6 +65,8 @@ def _check_free(store: ObjectStore, url: str, path: Path, manifest: Manifest) ->
             if not is_same:
                 what = "a bundle" if name == MANIFEST else f"another {name}"
                 raise InputError(f"{url} already holds {what}. Pass --overwrite to replace it.")
+            there.add(name)
+    return there
 
 
 @contextmanager

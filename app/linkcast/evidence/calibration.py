@@ -46,13 +46,16 @@ def fit_calibration(
     means, scales = rows.mean(axis=0), rows.std(axis=0) + 1e-6
     rows = np.c_[np.ones(len(rows)), (rows - means) / scales]
     pooled = _regression(rows, truth, counts, np.zeros(rows.shape[1]), pull=0.1)
+    if pooled[1] < 0:  # A higher score must never mean a lower chance.
+        blind = rows * (np.arange(len(pooled)) != 1)
+        pooled = _regression(blind, truth, counts, np.zeros(len(pooled)), pull=0.1)
     own = np.zeros((directed, len(pooled)))
     order = np.argsort(relations, kind="stable")
     present, starts = np.unique(relations[order], return_index=True)
     for relation, part in zip(present, np.split(order, starts[1:]), strict=True):
         if len(part) >= _FEWEST_OF_A_RELATION:
             weights = _regression(rows[part], truth[part], counts[part], pooled, _PULL_TO_POOLED)
-            if weights[1] > 0:  # A higher score must never mean a lower chance.
+            if weights[1] > 0:
                 own[relation] = weights - pooled
     unscaled = np.eye(len(pooled))
     unscaled[1:] = np.c_[-means / scales, np.diag(1 / scales)]

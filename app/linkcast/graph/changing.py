@@ -10,7 +10,7 @@ import numpy as np
 from linkcast.arrays import Ints
 from linkcast.errors import DataError, NameLookupError
 from linkcast.graph.columns import Table
-from linkcast.graph.describing import SHARED_ID
+from linkcast.graph.describing import shared_id
 from linkcast.graph.facts import distinct_facts, pack, renumbered
 from linkcast.graph.graph import Graph, Split
 from linkcast.graph.rdf_types import with_rdf_types
@@ -77,7 +77,7 @@ def _union(old: Vocabulary, new: Vocabulary) -> Vocabulary:
     spaces = {x: y for x, y in zip(old.ids, old.spaces, strict=False) if y}
     for name, space in zip(new.ids, new.spaces, strict=False):
         if space and spaces.setdefault(name, space) != space:
-            raise DataError(f"{name!r} is in {spaces[name]} and {space}. {SHARED_ID}")
+            raise shared_id(name)
     return Vocabulary(ids, labels, types, [spaces.get(x, "") for x in ids] if spaces else [])
 
 

@@ -15,7 +15,9 @@ logger = logging.getLogger(__name__)
 
 _LETTERS = (["h", "r", "t"], ["o", "p", "s"])
 _NEGATED = "negated"
-_TRUE = {"true", "t", "yes", "1"}
+_NEGATED_HEADERS = [[_NEGATED + kind for kind in ("", "boolean", "bool")]]
+_TRUE = {"true", "t", "yes", "y", "1", "1.0"}
+_FALSE = {"false", "f", "no", "n", "0", "0.0", "", "na", "nan", "none", "null"}
 
 
 class Table:
@@ -41,7 +43,7 @@ class Table:
         self._kind, self._entities = kind, entities
         self._layout = _layout(self.source, kind, order, names)
         self.header = self._layout.header[1] if self._layout.header else []
-        found = matches(self.header, [[_NEGATED]])
+        found = matches(self.header, _NEGATED_HEADERS)
         if true_only and (found or self.source.gains_keys):
             self._layout.picks[_NEGATED] = next(iter(found), None)
         picks = self._layout.picks.values()
@@ -79,6 +81,9 @@ class Table:
         """KGX marks a statement that is known to be false as `negated`."""
         if not any(marks := block.columns.pop()):
             return block
+        for place, cell in enumerate(marks):
+            if cell.casefold() not in _TRUE and cell.casefold() not in _FALSE:
+                block.faults.setdefault(place, f"negated is {cell[:60]!r}, not true or false.")
         kept = [cell.casefold() not in _TRUE for cell in marks]
         self.source.left_out["negated statements"] += kept.count(False)
         return block.only(kept)
@@ -168,7 +173,8 @@ def _positions(source: Source, header: Row, kind: Kind) -> dict[str, int | None]
 
 def _named_roles(cells: list[str], kind: Kind) -> int:
     """How many roles the row names, or 0 if it does not look like a header."""
-    named = [cells[x[0]] for groups in kind.roles.values() if (x := matches(cells, groups))]
+    places = {x[0] for groups in kind.roles.values() if (x := matches(cells, groups))}
+    named = [cells[x] for x in places]
     folded = sorted(map(str.casefold, named))
     if not kind.unheaded or folded in _LETTERS:
         return len(named)

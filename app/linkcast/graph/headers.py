@@ -31,8 +31,8 @@ def _with_ids(*names: str) -> list[str]:
     return [name + ending for name in names for ending in ("id", "", "entity")]
 
 
-def _of_nodes(*names: str) -> list[str]:
-    return [owner + name for name in names for owner in ("", "node", "entity", "relation")]
+def _of_nodes(name: str) -> list[str]:
+    return [f"node{name}", f"entity{name}"]
 
 
 _ENDS = ("head", "relation", "tail")
@@ -68,17 +68,20 @@ _QUERY_ROLES: Roles = {
     "types": [["types"]],
 }
 QUERIES = Kind(_QUERY_ROLES, (), _ENDS, 1, _ADVICE, enough_alone=("head", "tail"))
+_IDS = ["id", *_of_nodes("id"), "relationid", "entity", "relation", "relationtype"]
+_LABELS = ["label", "name", *_of_nodes("name"), "relationname", "displayname", "title"]
 NAMES = Kind(
     {
-        "id": [
-            [":id", "~id", "_id", "id", "nodeid", "entityid", "relationid", "entity", "relation"]
-        ],
-        "label": [[*_of_nodes("label", "name"), "displayname", "title", "symbol", "code"]],
-        "type": [[":label", "~label", "_labels", *_of_nodes("type"), "category", "kind"]],
+        "id": [[":id", "~id", "_id", *_IDS]],
+        "label": [[*_LABELS, *_of_nodes("label"), "relationlabel", "symbol", "code"]],
+        "type": [[":label", "~label", "_labels", "type", *_of_nodes("type"), "category", "kind"]],
+        # Where people have names and films have titles, each row has one of the two.
+        "title": [["title"]],
     },
     required=("id",),
     unheaded=("id", "label", "type"),
     min_width=2,
+    advice=" Name its columns id, label and type.",
 )
 
 

@@ -81,14 +81,14 @@ def read_files(data: Sequence[Path], columns: str | None, base: Graph | None = N
         (reader.entities, sources.entities + reader.node_files, base and base.entities, [0, 2]),
         (reader.relations, sources.relations, base and base.relations, [1]),
     ):
-        ids = existing.ids if existing else []
+        old = existing or Vocabulary([], [], [])
         names = numbering.names()
-        described = read_descriptions(paths, names, ids)
-        for name in reader.labels.keys() & chain(names, ids) if reader.labels else ():
+        described = read_descriptions(paths, names, old)
+        for name in reader.labels.keys() & chain(names, old.ids) if reader.labels else ():
             label, kind = described.get(name, ("", ""))
             described[name] = label or reader.labels[name][-1], kind
         names += described.keys() - names if base else ()
-        vocabulary, positions = vocabulary_of(names, described, ids)
+        vocabulary, positions = vocabulary_of(names, described, old)
         vocabularies.append(vocabulary)
         for end in ends:
             rows[:, end] = positions[rows[:, end]]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from linkcast.errors import DataError
-from linkcast.graph.formats import REFUSED, SUFFIXES, open_source
+from linkcast.graph.formats import RDF, REFUSED, SUFFIXES, open_source
 from linkcast.graph.formats.source import suffix_of
 from linkcast.graph.graph import Split
 from linkcast.graph.headers import FACTS, NAMES, matches
@@ -51,11 +51,12 @@ def find_sources(data: Sequence[Path], *, are_changes: bool = False) -> Sources:
     for path in files:
         role = _role(path) if in_folder or len(files) > 1 or are_changes else ""
         rows = _first_rows(path) if role else []
+        may_describe = suffix_of(path) not in RDF  # Its labels come with its facts.
         if sources.keeps_split and role in _SPLITS:
             sources.facts.append((path, _SPLITS[role]))
         elif role in _NEGATIVES and not are_changes:
             sources.negatives.append((path, _NEGATIVES[role]))
-        elif role == "entities" or (role and _holds_nodes(rows, role)):
+        elif may_describe and (role == "entities" or (role and _holds_nodes(rows, role))):
             sources.entities.append(path)
         elif role == "relations" and not _has_ends(rows):
             sources.relations.append(path)

@@ -8,9 +8,9 @@ from linkcast.graph.formats.json_lines import JsonLines
 from linkcast.graph.formats.source import Source, suffix_of
 
 _JSON_LINES = (".jsonl", ".ndjson")
-_RDF = (".nt", ".ttl", ".nq", ".trig")
+RDF = (".nt", ".ttl", ".nq", ".trig")
 # Those that are read when a folder holds them. A .json file is often something else.
-SUFFIXES = (".tsv", ".csv", ".txt", ".tab", *_JSON_LINES, ".parquet", *_RDF)
+SUFFIXES = (".tsv", ".csv", ".txt", ".tab", *_JSON_LINES, ".parquet", *RDF)
 # Their text might pass for delimited rows.
 REFUSED = (".xlsx", ".xls", ".ods", ".zip", ".rdf", ".owl", ".xml", ".jsonld", ".graphml")
 
@@ -25,7 +25,7 @@ def open_source(path: Path, min_width: int) -> Source:
         from linkcast.graph.formats.frames import Parquet
 
         return Parquet(path)
-    if suffix in _RDF:
+    if suffix in RDF:
         from linkcast.graph.formats.rdf import Rdf
 
         return Rdf(path)

@@ -82,11 +82,16 @@ def _flattened(record: Any) -> Any:
     if not isinstance(record, dict) or "type" not in record:
         return record
     blank = dict.fromkeys(("_id", "_labels", "name", "_start", "_end", "_type"))
+    properties = x if isinstance(x := record.get("properties"), dict) else {}
     match record:
         case {"type": "relationship", "label": kind, "start": {"id": start}, "end": {"id": end}}:
-            return blank | {"_start": start, "_end": end, "_type": kind}
+            return blank | {
+                "_start": start,
+                "_end": end,
+                "_type": kind,
+                "negated": properties.get("negated"),
+            }
         case {"type": "node", "id": node, **rest} if "labels" in rest or "properties" in rest:
-            properties = x if isinstance(x := rest.get("properties"), dict) else {}
             name = properties.get("name", properties.get("title"))
             return blank | {"_id": node, "_labels": rest.get("labels"), "name": name}
     return record

@@ -104,7 +104,11 @@ def as_text(role: str, values: Sequence[object], faults: dict[int, str]) -> list
         if isinstance(value, str):
             cells.append(value.strip())
             continue
-        if value is not None and type(value) is not int and role not in ("label", "negated"):
+        if (
+            value is not None
+            and type(value) is not int
+            and role not in ("label", "title", "negated")
+        ):
             faults.setdefault(
                 len(cells), f"the {role} {str(value)[:60]} is neither text nor a whole number."
             )
