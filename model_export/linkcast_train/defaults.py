@@ -32,8 +32,12 @@ def default_values(
         values |= _with_penalties(size, model)
     if negatives is None:
         negatives = size.entities >= _SAMPLE_FROM_ENTITIES and loss == "softmax"
-    if loss == "softmax" and not negatives and size.facts >= _LARGE_FROM_FACTS:
-        values |= _for_a_larger_graph(size, model)
+    if loss == "softmax" and not negatives:
+        if size.facts >= _LARGE_FROM_FACTS:
+            values |= _for_a_larger_graph(size, model)
+        elif size.facts >= 2 * size.queries:
+            # Among four answers or more, each has so small a share that the asker can pass them.
+            values["self_margin"] = 1.5
     if negatives:
         values |= {
             "negatives": 1_024,

@@ -16,7 +16,7 @@ from linkcast_train.graph import TrainingGraph
 from linkcast_train.hardware import product_dtype
 from linkcast_train.models import MODELS, Model
 from linkcast_train.models.base import first_table
-from linkcast_train.objectives import AllTails, Objective, SampledTails
+from linkcast_train.objectives import AllTails, Objective, SampledTails, self_margins
 from linkcast_train.optimizer import Optimizer
 from linkcast_train.recording import Recorded
 from linkcast_train.schedule import Schedule
@@ -56,7 +56,7 @@ class Trainer:
         if shard.ranks > 1:
             card = torch.cuda.get_device_name() if model.table.is_cuda else ""
             shard.check_alike(graph.digest(), settings, dtype, card)
-        self._objective = _objective(model, self.examples, dtype, shard)
+        self._objective = _objective(model, graph, self.examples, dtype, shard)
         self._optimizer = Optimizer(model)
         self.validation = Validation(graph)
         steps = self.examples.steps(settings.batch_size)
@@ -153,9 +153,11 @@ class Trainer:
         return summarise(ranks)
 
 
-def _objective(model: Model, examples: Examples, dtype: torch.dtype, shard: Shard) -> Objective:
+def _objective(
+    model: Model, graph: TrainingGraph, examples: Examples, dtype: torch.dtype, shard: Shard
+) -> Objective:
     if model.settings.negatives:
         return SampledTails(model, examples, dtype, shard)
-    objective = AllTails(model, dtype, shard)
+    objective = AllTails(model, dtype, shard, self_margins(model, graph.train))
     can_record = model.table.is_cuda and model.has_fixed_shapes and shard.ranks == 1
     return Recorded(objective, model) if can_record else objective

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from linkcast.arrays import Ints
 from linkcast_train.batches import Batch, Examples
 from linkcast_train.losses import LOSSES, Labels, Softmax
 from linkcast_train.models import Model
@@ -28,14 +29,34 @@ def chunk_rows(entities: int, batch_size: int, device: torch.device) -> int:
     return min(batch_size + 1, max(_MIN_CHUNK, _SCORES_PER_CHUNK[device.type] // entities))
 
 
+def self_margins(model: Model, facts: Ints) -> Tensor | None:
+    """For relations with no self-loop. The model must then keep a query's own entity well down.
+
+    Inner products favour it where answers resemble their query, and it is only one rival of many.
+    """
+    if not model.settings.self_margin:
+        return None
+    margins = model.table.new_full((len(model.relation) // 2, 2), model.settings.self_margin)
+    margins[torch.from_numpy(facts[facts[:, 0] == facts[:, 2], 1]).long()] = 0
+    return margins.flatten()
+
+
 class AllTails:
     """Scores each query against the whole table, a chunk of queries at a time.
 
     No shape here depends on a batch's values, so that a GPU can record the step.
     """
 
-    def __init__(self, model: Model, dtype: torch.dtype, shard: Shard | None = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        dtype: torch.dtype,
+        shard: Shard | None = None,
+        margins: Tensor | None = None,
+    ) -> None:
+        """`margins` are added to the score of a query's own entity, by directed relation."""
         settings, table = model.settings, model.table.detach()
+        self._margins = None if margins is None else margins.to(dtype)
         self._model, self._shard = model, shard or Shard(len(table))
         self._loss = LOSSES[settings.loss](settings.label_smoothing, self._shard)
         padded = [size + -size % _ALIGNMENT[table.device.type] for size in table.shape]
@@ -73,6 +94,10 @@ class AllTails:
         for start in range(0, len(queries), len(self._scores)):
             rows = slice(start, min(start + len(self._scores), len(queries)))
             scores = torch.mm(queries[rows], self._table.T, out=self._scores[: rows.stop - start])
+            if self._margins is not None:
+                held, columns = self._shard.owned(batch.heads[rows])
+                askers = torch.arange(len(scores), device=scores.device)[held]
+                scores[askers, columns] += self._margins[batch.relations[rows][held]]
             labels = _labels(batch, rows, self._shard)
             if not start:
                 sample = slice(min(_LOSS_ROWS, rows.stop))

@@ -38,6 +38,7 @@ class Settings(BaseModel):
     n3: Weight = 0.0
     dura: Weight = 0.0
     relation_prediction: Weight = 0.0
+    self_margin: Weight = 0.0
 
     optimizer: Literal["adam", "adagrad"] = "adam"
     learning_rate: Annotated[float, Field(gt=0)] = 0.003
@@ -63,6 +64,8 @@ class Settings(BaseModel):
             )
         if self.dura and self.model in CONVOLUTIONAL:
             raise ValueError(f"dura is defined for bilinear models, not {self.model}; use dura = 0")
+        if self.self_margin and self.negatives:
+            raise ValueError("self_margin needs all tails to be scored; use self_margin = 0")
         if self.answers_per_row and self.loss == "binary":
             raise ValueError("the binary loss needs all of a query's answers: answers_per_row = 0")
         if self.negatives and (self.loss, self.optimizer, self.label_smoothing) != (

@@ -15,7 +15,7 @@ from support.processes import run, wait_for
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
 TORCHRUN += ["--local-addr=127.0.0.1", "-m", "linkcast"]
 RECIPES = {
-    "softmax": {"dura": 0.02, "relation_prediction": 0.1, "label_smoothing": 0.1},
+    "softmax": {"dura": 0.02, "relation_prediction": 0.1, "label_smoothing": 0.1, "self_margin": 2},
     "binary": {"model": "mdce", "loss": "binary", "label_smoothing": 0.1, "kernels": 4},
     "sampled": {"negatives": 16, "n3": 0.01},
 }

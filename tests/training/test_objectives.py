@@ -4,6 +4,7 @@ import copy
 import math
 from collections import Counter
 
+import numpy as np
 import pytest
 import torch
 from torch.nn import functional
@@ -25,9 +26,9 @@ def prepared(trained, **settings):
     return model, examples, next(examples.shuffled(50))
 
 
-def plain_losses(model, batch):
+def plain_losses(model, batch, added=0):
     settings = model.settings
-    scores = model(model.table[batch.heads], batch.relations) @ model.table.T
+    scores = model(model.table[batch.heads], batch.relations) @ model.table.T + added
     answers = torch.zeros_like(scores)
     for row in range(len(answers)):
         answers[row, batch.tails[batch.offsets[row] : batch.offsets[row + 1]]] = 1
@@ -84,6 +85,20 @@ def test_cutting_queries_into_rows_keeps_an_epochs_gradient(trained, most):
         gradients.append(model.table.grad)
     assert batch.offsets.diff().max() == most
     torch.testing.assert_close(*gradients)
+
+
+def test_a_self_margin_spares_the_relations_that_have_a_self_loop(trained, monkeypatch):
+    monkeypatch.setattr(objectives, "chunk_rows", lambda *_: 7)
+    model, _, batch = prepared(trained, self_margin=2.0)
+    plain, facts = copy.deepcopy(model), np.array([[3, 1, 3], [3, 0, 4]])
+    AllTails(model, torch.float32, None, objectives.self_margins(model, facts)).backward(batch)
+
+    is_own = functional.one_hot(batch.heads, len(model.table))
+    added = 2.0 * is_own * (batch.relations[:, None] // 2 != 1)
+    assert 0 < added.count_nonzero() < len(added)
+    (plain_losses(plain, batch, added) * batch.weights).mean().backward()
+    for ours, theirs in zip(model.parameters(), plain.parameters(), strict=True):
+        torch.testing.assert_close(ours.grad, theirs.grad, rtol=1e-4, atol=1e-5)
 
 
 def test_penalties_reach_every_gradient(trained):
