@@ -57,8 +57,8 @@ def _already_there(store: ObjectStore, url: str, path: Path, manifest: Manifest)
     there = set()
     for name in (MANIFEST, *manifest.files):
         with suppress(FileNotFoundError):
-            found, digest = obstore.get(store, name), hashlib.sha256()
-            for part in found.stream():
+            digest = hashlib.sha256()
+            for part in _parts(store, name, obstore.head(store, name)["size"]):
                 digest.update(part)
             with (path / name).open("rb") as file:
                 is_same = hashlib.file_digest(file, "sha256").digest() == digest.digest()
@@ -93,7 +93,6 @@ def _opened(url: str, *, mkdir: bool = False) -> Iterator[ObjectStore]:
 
 
 def _download(store: ObjectStore, name: str, folder: Path, most: int) -> None:
-    """In parts, since a request has a time limit."""
     path = folder / name
     try:
         size = obstore.head(store, name)["size"]
@@ -103,9 +102,13 @@ def _download(store: ObjectStore, name: str, folder: Path, most: int) -> None:
         raise BundleError(f"{path}: damaged: {size:,} bytes where {most:,} at most were expected.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
-        if size <= _BYTES_AT_ONCE:
-            file.write(obstore.get(store, name).bytes())
-            return
-        for start in range(0, size, _BYTES_AT_ONCE):
-            end = min(start + _BYTES_AT_ONCE, size)
-            file.write(obstore.get_range(store, name, start=start, end=end))
+        file.writelines(_parts(store, name, size))
+
+
+def _parts(store: ObjectStore, name: str, size: int) -> Iterator[obstore.Bytes]:
+    """Several for a large file, since a request has a time limit."""
+    if size <= _BYTES_AT_ONCE:
+        yield obstore.get(store, name).bytes()
+        return
+    for start in range(0, size, _BYTES_AT_ONCE):
+        yield obstore.get_range(store, name, start=start, end=min(start + _BYTES_AT_ONCE, size))
