@@ -13,6 +13,7 @@ import linkcast
 from linkcast.bundle.reading import read_bundle
 from linkcast.bundle.writing import write_bundle
 from linkcast.errors import InputError
+from linkcast.graph import numbering
 from linkcast.graph.changing import changed_graph
 from linkcast.graph.reading import read_facts_of, read_files, read_graph
 from linkcast.graph.vocabulary import Vocabulary
@@ -274,6 +275,13 @@ def test_ways_to_mark_a_statement_false(tmp_path, heading, false, true):
     assert named_facts(read_graph([saved(tmp_path, {"f.csv": text})])) == {("a", "r", "b")}
     with pytest.raises(InputError, match="line 4: negated is 'maybe'"):
         read_graph([saved(tmp_path, {"f.csv": f"{text}c,r,a,maybe\n"})])
+
+
+def test_a_long_file_is_numbered_in_parts(tmp_path, monkeypatch):
+    monkeypatch.setattr(numbering, "_BLOCKS_AT_ONCE", 2)
+    rows = [(f"e{x % 700}", f"r{x % 3}", f"e{x * x % 1009}") for x in range(3_000)]
+    text = "\n" * 600 + lines([ENDS, *rows]).replace("]\n", "]\n\n", 5)
+    assert named_facts(read_graph([saved(tmp_path, {"f.jsonl": text})])) == set(rows)
 
 
 def test_a_json_key_counts_however_far_down_it_first_appears(tmp_path):

@@ -69,7 +69,8 @@ def vocabulary_of(
     order = sorted(range(len(ids)), key=ids.__getitem__)
     positions = np.empty(len(ids), dtype=np.int32)
     positions[order] = np.arange(len(ids))
-    details = [described.get(names[x], ("", "")) for x in order]
+    blank = ("", "")
+    details = [described.get(names[x], blank) for x in order] if described else [blank] * len(order)
     labels, types = ([pair[part] for pair in details] for part in (0, 1))
     spaces = [spaces[x] for x in order] if any(spaces) else []
     return Vocabulary([ids[x] for x in order], labels, types, spaces), positions

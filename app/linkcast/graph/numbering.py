@@ -1,6 +1,9 @@
 """Turning a file's names into numbers, and noticing a file that is not what it seems."""
 
 from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +17,7 @@ from linkcast.graph.graph import Graph
 from linkcast.graph.headers import holds_nodes_and_facts
 from linkcast.graph.vocabulary import MAX_NAME_LENGTH
 
+_BLOCKS_AT_ONCE = 256
 _NEVER_IN_A_NAME = "\0\n\ufeff"
 
 
@@ -25,8 +29,8 @@ class Numbering:
         # Polars forgets the names once no series uses them.
         self._kept = pl.Series([], dtype=pl.Categorical(self._categories))
 
-    def __call__(self, names: list[str]) -> Ints:
-        return pl.Series(names, dtype=pl.String).cast(self._kept.dtype).to_physical().to_numpy()
+    def __call__(self, parts: Sequence[pl.Series]) -> Ints:
+        return pl.concat(parts).cast(self._kept.dtype).to_physical().to_numpy()
 
     def names(self) -> list[str]:
         return self._categories.to_series().to_list()
@@ -44,13 +48,7 @@ class FactReader:
 
     def read(self, path: Path, *, is_held_out: bool) -> Ints:
         table = Table(path, columns=self._columns, true_only=True)
-        parts = [np.empty((0, 3), dtype=np.int32)]
-        for block in table.blocks():
-            parts.append(np.empty((len(block.numbers), 3), dtype=np.int32))
-            for role, numbering in enumerate((self.entities, self.relations, self.entities)):
-                _check_names(table.source, block, role)
-                parts[-1][:, role] = numbering(in_space(table.id_spaces[role], block.columns[role]))
-        facts = np.concatenate(parts)
+        facts = self._numbered(table)
         for name, label in table.source.labels.items():
             self.labels[name] = min(label, self.labels.get(name, label))
         self.left_out += table.source.left_out
@@ -62,6 +60,28 @@ class FactReader:
             if not (self._columns or self._base):
                 _check_column_order(table.source, facts)
         return facts
+
+    def _numbered(self, table: Table) -> Ints:
+        """Polars numbers some rows on another core, while this one parses the next."""
+
+        def number(blocks: list[list[pl.Series]]) -> Ints:
+            heads, relations, tails = zip(*blocks, strict=True)
+            columns = self.entities(heads), self.relations(relations), self.entities(tails)
+            return np.stack(columns, axis=1).astype(np.int32)
+
+        checked = (_checked(table, block) for block in table.blocks())
+        parts: list[Future[Ints]] = []
+        with ThreadPoolExecutor(1) as pool:
+            while blocks := list(islice(checked, _BLOCKS_AT_ONCE)):
+                wait(parts[-1:])  # Or unnumbered names could pile up.
+                parts.append(pool.submit(number, blocks))
+        return np.concatenate([np.empty((0, 3), dtype=np.int32), *(x.result() for x in parts)])
+
+
+def _checked(table: Table, block: Block) -> list[pl.Series]:
+    for role in range(len(block.columns)):
+        _check_names(table.source, block, role)
+    return [pl.Series(x, dtype=pl.String) for x in map(in_space, table.id_spaces, block.columns)]
 
 
 def _are_names(cells: list[str]) -> bool:

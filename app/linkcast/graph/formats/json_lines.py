@@ -1,7 +1,7 @@
 """JSON Lines: an object or an array on each line."""
 
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,10 @@ from linkcast.graph.headers import matches
 class JsonLines(Source):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        records = self._read()
-        first = list(islice(records, BLOCK_ROWS))
-        self._records = chain(first, records)
+        chunks = self._read()
+        start = list(islice(chunks, 1))
+        self._chunks = chain(start, chunks)
+        first = [pair for chunk in start for pair in zip(*chunk, strict=True)]
         objects = [record for _, record in first if isinstance(record, dict)]
         if objects:
             self.is_keyed = self.gains_keys = True
@@ -29,10 +30,10 @@ class JsonLines(Source):
     def blocks(self, layout: Layout) -> Iterator[Block]:
         above = layout.header[0] if layout.header else 0
         width = layout.width or (len(self.opening[0][1]) if self.opening else 0)
-        records = (pair for pair in self._records if pair[0] > above)
         usual = {dict} if self.is_keyed else None
-        while chunk := list(islice(records, BLOCK_ROWS)):
-            numbers, rows = map(list, zip(*chunk, strict=True))
+        for numbers, rows in self._chunks:
+            if numbers[0] == above:
+                numbers, rows = numbers[1:], rows[1:]
             faults = {}
             for place, record in enumerate(rows) if set(map(type, rows)) != usual else ():
                 if fault := self._fault(record, width):
@@ -56,14 +57,28 @@ class JsonLines(Source):
             return f"{len(record)} values where {width} were expected."
         return ""
 
-    def _read(self) -> Iterator[tuple[int, Any]]:
-        with opened(self.path) as lines:
-            for number, line in enumerate(lines, 1):
-                if not line.isspace():
-                    try:
-                        yield number, _flattened(orjson.loads(line))
-                    except orjson.JSONDecodeError as error:
-                        yield number, error
+    def _read(self) -> Iterator[tuple[Sequence[int], list[Any]]]:
+        """Some lines that are not blank: their numbers, and their records or errors."""
+        with opened(self.path) as file:
+            for start in count(1, BLOCK_ROWS):
+                if not (lines := list(islice(file, BLOCK_ROWS))):
+                    return
+                numbers: Sequence[int] = range(start, start + len(lines))
+                try:
+                    records = list(map(orjson.loads, lines))
+                except orjson.JSONDecodeError:
+                    numbers = [x for x in numbers if not lines[x - start].isspace()]
+                    records = [_parsed(lines[x - start]) for x in numbers]
+                if records:
+                    may_be_neo4j = '"type"' in "".join(lines)
+                    yield numbers, list(map(_flattened, records)) if may_be_neo4j else records
+
+
+def _parsed(line: str) -> Any:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError as error:
+        return error
 
 
 def _keys(layout: Layout, rows: list[Any]) -> dict[str, Any]:
