@@ -63,9 +63,8 @@ class Connection(HttpToolsProtocol):
         """The parser has stopped at the end of such a head. Parse it again, without the offer."""
         stop = sys.exception()
         assert isinstance(stop, HttpParserUpgrade)
-        self.parser = HttpRequestParser(
-            self
-        )  # After `Connection: close`, the old one reads no more.
+        # After `Connection: close`, the old parser reads no more.
+        self.parser = HttpRequestParser(self)
         version = self.scope["http_version"].encode()
         lines = [b"%s %s HTTP/%s" % (self.scope["method"].encode(), self.url, version)]
         lines += [b"%s: %s" % pair for pair in self.headers if pair[0] != b"upgrade"]
