@@ -12,7 +12,7 @@ import obstore
 from obstore.exceptions import BaseError
 from obstore.store import ObjectStore, from_url
 
-from linkcast.bundle.manifest import MANIFEST, Manifest, read_manifest
+from linkcast.bundle.manifest import MANIFEST, Manifest, read_manifest, sha256
 from linkcast.bundle.placing import check_target, staged
 from linkcast.bundle.reading import read_bundle
 from linkcast.errors import BundleError, InputError, LinkcastError
@@ -54,15 +54,14 @@ def publish_bundle(path: Path, url: str, *, overwrite: bool) -> Manifest:
 
 def _already_there(store: ObjectStore, url: str, path: Path, manifest: Manifest) -> set[str]:
     """What is there may only be this bundle's own: whole, or from a run that was cut off."""
-    there = set()
-    for name in (MANIFEST, *manifest.files):
+    there, expected = set(), {MANIFEST: sha256((path / MANIFEST).read_bytes())}
+    expected |= {name: record.sha256 for name, record in manifest.files.items()}
+    for name, checksum in expected.items():
         with suppress(FileNotFoundError):
             digest = hashlib.sha256()
             for part in _parts(store, name, obstore.head(store, name)["size"]):
                 digest.update(part)
-            with (path / name).open("rb") as file:
-                is_same = hashlib.file_digest(file, "sha256").digest() == digest.digest()
-            if not is_same:
+            if digest.hexdigest() != checksum:
                 what = "a bundle" if name == MANIFEST else f"another {name}"
                 raise InputError(f"{url} already holds {what}. Pass --overwrite to replace it.")
             there.add(name)

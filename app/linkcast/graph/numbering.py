@@ -79,8 +79,8 @@ class FactReader:
 
 
 def _checked(table: Table, block: Block) -> list[pl.Series]:
-    for role in range(len(block.columns)):
-        _check_names(table.source, block, role)
+    for cells in block.columns:
+        _check_names(table.source, block.numbers, cells)
     return [pl.Series(x, dtype=pl.String) for x in map(in_space, table.id_spaces, block.columns)]
 
 
@@ -89,10 +89,10 @@ def _are_names(cells: list[str]) -> bool:
     return longest <= MAX_NAME_LENGTH and not any(x in joined for x in _NEVER_IN_A_NAME)
 
 
-def _check_names(source: Source, block: Block, role: int) -> None:
-    if not _are_names(block.columns[role]):
-        cells = zip(block.numbers, block.columns[role], strict=True)
-        number, name = next((number, cell) for number, cell in cells if not _are_names([cell]))
+def _check_names(source: Source, numbers: Sequence[int], cells: list[str]) -> None:
+    if not _are_names(cells):
+        rows = zip(numbers, cells, strict=True)
+        number, name = next((number, cell) for number, cell in rows if not _are_names([cell]))
         raise source.error(
             number,
             f"the name {name[:60]!r} holds a line break, a NUL or a byte-order mark, or is over "

@@ -66,7 +66,8 @@ class Vocabulary:
 
     def find_all(self, names: Sequence[str], field: str) -> Ints:
         """Distinct and ascending."""
-        found = self.positions(_listed(names, field)).astype(np.int64)
+        names = _listed(names, field)
+        found = self.positions(names).astype(np.int64)
         for place in np.flatnonzero(found < 0).tolist():
             found[place] = self.find(names[place], field)
         return np.unique(found)
@@ -133,10 +134,10 @@ class Vocabulary:
         return NameSearch(names, np.r_[np.arange(len(self)), labelled].astype(np.int32))
 
 
-def _listed(names: Sequence[str], field: str) -> Sequence[str]:
+def _listed(names: Sequence[str], field: str) -> list[str]:
     if isinstance(names, str):
         raise InputError(f"{field}: must be a list of names.", field=field)
-    return names
+    return list(names)
 
 
 def _group(values: list[str]) -> dict[str, list[int]]:
